@@ -1,0 +1,1 @@
+"""From written names to phones, and from phone scores back to names."""

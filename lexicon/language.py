@@ -1,0 +1,76 @@
+"""A language as data: its phones, spelling rules, dictionary and letter names."""
+
+import tomllib
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+DATA = Path(__file__).parent / "data"
+PAUSE = " "
+STRESS = "ˈ"
+SECONDARY_STRESS = "ˌ"
+
+
+@dataclass(frozen=True, eq=False)
+class Language:
+    """The contents of `data/<code>/language.toml`, whose comments explain the fields.
+
+    A pronunciation is a string with one character a phone, and a space where a pause may fall.
+    """
+
+    code: str
+    name: str
+    phones: str
+    vowels: str
+    letters: dict[str, list[str]]
+    own_letters: str = ""
+    accented_letters: str = ""
+    accents: str = ""
+    dictionary: str = ""
+    letter_to_sound: str = ""
+    lower_case_words: list[str] = field(default_factory=list)
+    rules: list[list[str]] = field(default_factory=list)
+    dialects: list[list[list[str]]] = field(default_factory=list)
+    merged: dict[str, str] = field(default_factory=dict)
+    symbols: dict[str, str] = field(default_factory=dict)
+    abbreviations: dict[str, str] = field(default_factory=dict)
+    dictionary_phones: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def folder(self) -> Path:
+        return DATA / self.code
+
+    @property
+    def units(self) -> str:
+        """What has an acoustic model: silence, which is number 0, and then the phones."""
+        return PAUSE + self.phones
+
+    @cached_property
+    def _numbers(self) -> dict[int, int]:
+        return {ord(unit): number for number, unit in enumerate(self.units)}
+
+    @cached_property
+    def _plain(self) -> dict[int, str | None]:
+        return str.maketrans({**self.merged, STRESS: None, SECONDARY_STRESS: None})
+
+    def encode(self, pronunciation: str) -> NDArray[np.uint8]:
+        """The number of each phone in `units`."""
+        return np.frombuffer(pronunciation.translate(self._numbers).encode("latin-1"), np.uint8)
+
+    def plain(self, transcription: str) -> str:
+        """A transcription without the stress and detail that the recogniser ignores."""
+        return transcription.translate(self._plain)
+
+
+def available() -> list[str]:
+    return sorted(path.parent.name for path in DATA.glob("*/language.toml"))
+
+
+@cache
+def load_language(code: str) -> Language:
+    if code not in available():
+        raise ValueError(f"unknown language {code!r}: choose from {', '.join(available())}")
+    return Language(code, **tomllib.loads((DATA / code / "language.toml").read_text("utf-8")))
