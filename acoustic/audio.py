@@ -1,0 +1,78 @@
+"""Audio files in, 8 kHz mono samples out."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import soundfile
+import soxr
+from numpy.typing import NDArray
+
+RATE = 8000
+FRAME = 160  # Samples in the 20 ms that one HMM step covers.
+LONGEST_ANSWER = 30.0  # Seconds.
+
+Samples = NDArray[np.float32]
+Matrix = NDArray[np.float32]
+
+# Telephone systems store these without a header, always at 8 kHz.
+_HEADERLESS = {".ulaw": "ULAW", ".ul": "ULAW", ".alaw": "ALAW", ".al": "ALAW", ".gsm": "GSM610"}
+# libsndfile reads what is left of a cut file, and tells only its log.
+_SHORT_CHUNK = re.compile(r"^\s*(?:data|SSND|Data Size)\s*: (\d+) \(should be (\d+)\)", re.MULTILINE)
+_OPEN_ENDED = 0x7F00_0000  # Programs that write to a pipe declare a size above this.
+
+
+class AudioError(ValueError):
+    """Audio that cannot be used. The message says why, and names the file if there is one."""
+
+
+def to_line_rate(samples: NDArray[np.generic], rate: int) -> Samples:
+    """Mono samples at `RATE` from an array of (samples,) or (samples, channels)."""
+    floats = np.asarray(samples, np.float32)
+    if np.issubdtype(samples.dtype, np.signedinteger):
+        floats = floats / 2 ** (8 * samples.dtype.itemsize - 1)
+    if not np.isfinite(floats).all():
+        raise AudioError("the audio has samples that are not numbers")
+    mono = floats.mean(axis=1) if floats.ndim == 2 else floats
+    return mono if rate == RATE else soxr.resample(mono, rate, RATE)
+
+
+def check_length(seconds: float, longest: float = LONGEST_ANSWER) -> None:
+    if seconds > longest:
+        raise AudioError(f"the audio lasts {seconds:.1f} s, and the limit is {longest:.0f} s")
+
+
+def _open(path: Path) -> soundfile.SoundFile:
+    if not path.is_file():
+        raise AudioError("no such file")
+    if path.stat().st_size == 0:
+        raise AudioError("the file is empty")
+    if subtype := _HEADERLESS.get(path.suffix.lower()):
+        return soundfile.SoundFile(path, "r", RATE, 1, subtype, format="RAW")
+    return soundfile.SoundFile(path)
+
+
+def _is_cut(file: soundfile.SoundFile) -> bool:
+    sizes = _SHORT_CHUNK.findall(file.extra_info)
+    return any(int(actual) + 1 < int(declared) < _OPEN_ENDED for declared, actual in sizes) or (
+        file.format == "OGG" and "lacks an end-of-stream bit" in file.extra_info
+    )
+
+
+def read_audio(path: str | Path, longest: float = LONGEST_ANSWER) -> Samples:
+    """Read any file that soundfile can. One past `longest` seconds is refused undecoded."""
+    try:
+        with _open(Path(path)) as file:
+            if _is_cut(file):
+                raise AudioError("the file is truncated")
+            check_length(file.frames / file.samplerate, longest)
+            samples = file.read(file.frames, dtype="float32")
+            if len(samples) < file.frames - file.samplerate // 10:
+                raise AudioError("the file is truncated")
+            if not len(samples):
+                raise AudioError("the file holds no audio")
+            return to_line_rate(samples, file.samplerate)
+    except soundfile.LibsndfileError as error:
+        raise AudioError(f"{path}: not audio, or damaged ({error.error_string})") from error
+    except (AudioError, OSError, TypeError) as error:
+        raise AudioError(f"{path}: {error}") from error

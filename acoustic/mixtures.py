@@ -1,0 +1,98 @@
+"""State likelihoods from diagonal Gaussians: continuous and semi-continuous."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+from acoustic.audio import Matrix
+
+Indices = NDArray[np.int64]
+_NEGLIGIBLE = 7.0  # A component this far under the best adds less than a thousandth.
+
+
+def ranges(starts: Indices, counts: Indices) -> Indices:
+    """The concatenation of arange(start, start + count) for every pair."""
+    return np.repeat(starts - (np.cumsum(counts) - counts), counts) + np.arange(counts.sum())
+
+
+@numba.njit(cache=True, nogil=True, fastmath=True)
+def _sum_components(densities: Matrix, counts: Indices, states: Indices, out: Matrix) -> None:
+    """densities (components, frames), in runs of counts[k] -> out (frames, states[k])."""
+    frames = densities.shape[1]
+    best, total = np.empty(frames, np.float32), np.empty(frames, np.float32)
+    first = 0
+    for k in range(len(states)):
+        for t in range(frames):
+            best[t], total[t] = densities[first, t], 0
+        for g in range(first + 1, first + counts[k]):
+            for t in range(frames):
+                best[t] = max(best[t], densities[g, t])
+        for g in range(first, first + counts[k]):
+            for t in range(frames):
+                gap = densities[g, t] - best[t]
+                if gap > -_NEGLIGIBLE:
+                    total[t] += np.exp(gap)
+        for t in range(frames):
+            out[t, states[k]] = best[t] + np.log(total[t])
+        first += counts[k]
+
+
+@dataclass(frozen=True)
+class Mixtures:
+    """One mixture for each state, whose components are rows offsets[s] to offsets[s + 1]."""
+
+    means: Matrix
+    variances: Matrix
+    weights: Matrix
+    offsets: Indices
+
+    @property
+    def states(self) -> int:
+        return len(self.offsets) - 1
+
+    @cached_property
+    def coefficients(self) -> Matrix:
+        """(components, 2 d + 1): a weighted log density is a dot product with [x, x², 1]."""
+        precision = 1 / self.variances
+        spread = (np.log(2 * np.pi * self.variances) + self.means**2 * precision).sum(axis=1)
+        columns = [self.means * precision, -precision / 2, np.log(self.weights) - spread / 2]
+        return np.column_stack(columns).astype(np.float32)
+
+    def components(self, states: Indices) -> tuple[Indices, Indices]:
+        """The rows of these states' components, and how many each state has."""
+        counts = self.offsets[states + 1] - self.offsets[states]
+        return ranges(self.offsets[states], counts), counts
+
+    def score(self, frames: Matrix, states: Indices | None = None) -> Matrix:
+        """(frames, all states) log-likelihoods. Given `states`, the other columns stay zero."""
+        states = np.arange(self.states) if states is None else states
+        rows, counts = self.components(states)
+        out = np.zeros((len(frames), self.states), np.float32)
+        _sum_components(self.coefficients[rows] @ _powers(frames).T, counts, states, out)
+        return out
+
+
+def _powers(frames: Matrix) -> Matrix:
+    return np.hstack([frames, frames**2, np.ones((len(frames), 1), np.float32)])
+
+
+@dataclass(frozen=True)
+class SemiContinuous:
+    """States that share one codebook of Gaussians, and differ only in their weights."""
+
+    codebook: Mixtures
+    weights: Matrix  # (codewords, states)
+
+    def densities(self, frames: Matrix) -> tuple[Matrix, Matrix]:
+        """Each codeword's density as a share of the frame's largest, and the log of that one."""
+        logs = _powers(frames) @ self.codebook.coefficients.T
+        best = logs.max(axis=1, keepdims=True)
+        # The floor keeps denormal numbers, which are very slow, out of the products.
+        return np.exp(np.maximum(logs - best, -40)), best
+
+    def score(self, frames: Matrix) -> Matrix:
+        shares, best = self.densities(frames)
+        return np.log(shares @ self.weights) + best

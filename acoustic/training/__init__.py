@@ -1,0 +1,1 @@
+"""Estimators for the acoustic models. Statistics are doubles, and add up across workers."""
