@@ -1,0 +1,1 @@
+"""Hypothesis, verification and confidence, and the model bundles that they run on."""

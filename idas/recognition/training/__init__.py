@@ -1,0 +1,1 @@
+"""From a manifest of audio and text to a model bundle."""

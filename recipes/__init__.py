@@ -1,0 +1,1 @@
+"""Scripts that rebuild the models and data that ship in the package."""
