@@ -4,7 +4,7 @@ import hashlib
 import os
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
@@ -31,3 +31,9 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
         os.replace(name, path)
     finally:
         Path(name).unlink(missing_ok=True)
+
+
+def keep_newest(folder: Path, count: int) -> None:
+    with suppress(FileNotFoundError):  # Another process is tidying too.
+        for path in sorted(folder.iterdir(), key=lambda path: -path.stat().st_mtime)[count:]:
+            path.unlink()

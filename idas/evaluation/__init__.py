@@ -1,0 +1,1 @@
+"""Trials, their figures, and reports."""

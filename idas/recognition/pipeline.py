@@ -1,0 +1,57 @@
+"""The stages between a heard utterance and a list's probabilities."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from acoustic.model import AcousticModel
+from idas.recognition.bundle import Calibration
+from idas.recognition.evidence import Evidence, hypothesise, verify
+from idas.recognition.fusion import Probabilities
+from idas.recognition.hearing import Heard
+from idas.recognition.opinion import SecondOpinion
+from idas.recognition.results import timed
+from idas.recognition.vocabulary import Vocabulary
+from lexicon.costs import EditCosts
+
+SHORTLIST = {"neural": 200, "classic": 100}  # Sounds that are verified.
+_BEAM = {"neural": 800, "classic": 400}  # Prefixes kept at each level of the trie.
+_SURE = 0.995  # The second opinion is not asked past this.
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    model: AcousticModel
+    costs: EditCosts
+    opinion: SecondOpinion | None
+
+    def evidence(self, heard: Heard, vocabulary: Vocabulary, stages: dict[str, float]) -> Evidence:
+        profile = "neural" if self.model.network else "classic"
+        with timed(stages, "hypothesis"):
+            evidence = hypothesise(heard, vocabulary, self.costs, SHORTLIST[profile], _BEAM[profile])
+        if len(evidence.names):
+            with timed(stages, "verification"):
+                verify(heard, evidence, self.model)
+        return evidence
+
+    def __call__(
+        self,
+        heard: Heard,
+        vocabulary: Vocabulary,
+        calibration: Calibration,
+        unlisted: float,
+        stages: dict[str, float],
+    ) -> tuple[Evidence, Probabilities]:
+        evidence = self.evidence(heard, vocabulary, stages)
+        if not len(evidence.names):
+            return evidence, np.zeros(0)
+        rows = calibration.verified(evidence, unlisted)
+        if self.opinion and calibration.second_opinion and is_close(evidence, rows):
+            with timed(stages, "second opinion"):
+                self.opinion.add(heard, evidence, vocabulary, calibration.verified.logits(evidence))
+                rows = calibration.second_opinion(evidence, unlisted)
+        return evidence, rows
+
+
+def is_close(evidence: Evidence, rows: Probabilities) -> bool:
+    return bool(np.bincount(evidence.sounds, rows).max() < _SURE)

@@ -1,0 +1,160 @@
+"""A list of names, compiled once for search, with a prior for each."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from acoustic.topology import SILENCE, Phones
+from idas.cache import cache_folder, digest, keep_newest
+from idas.recognition.arrays import load_arrays, save_arrays
+from lexicon.language import Language, load_language
+from lexicon.phrases import load_phrases
+from lexicon.pronunciation import pronounce
+from lexicon.text import fold
+from lexicon.trie import Indices, Scores, Trie, WeightedTrie
+from spelling.names import SpelledList, SpelledNames
+
+MOST_NAMES = 2_000_000
+LONGEST_NAME = 200  # Characters.
+_WORTH_CACHING = 500  # Names.
+_CACHED_LISTS = 40
+Aliases = Mapping[str, Sequence[str]]
+
+
+@dataclass(frozen=True)
+class Sounds:
+    """Every pronunciation of a list of texts."""
+
+    phones: Phones  # End to end, with a silence between words.
+    offsets: Indices
+    forms: Indices  # The text that each one reads.
+    trie: Trie  # Of the pronunciations without their silences.
+
+    @classmethod
+    def of(cls, names: list[str], language: Language) -> "Sounds":
+        variants = pronounce(names, language)
+        flat = [variant for name in variants for variant in name]
+        phones = language.encode("".join(flat))
+        offsets = np.r_[0, np.cumsum([len(variant) for variant in flat])]
+        spoken = phones != SILENCE
+        trie = Trie.build(phones[spoken], np.diff(np.r_[0, np.cumsum(spoken)][offsets]))
+        return cls(phones, offsets, np.repeat(np.arange(len(names)), list(map(len, variants))), trie)
+
+    def __getitem__(self, number: int) -> Phones:
+        return self.phones[self.offsets[number] : self.offsets[number + 1]]
+
+
+@cache
+def _lexicon_version(language: Language) -> str:
+    files = sorted([*language.folder.iterdir(), *language.folder.parents[1].glob("*.py"), Path(__file__)])
+    return digest([(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files])
+
+
+class _Compiled:
+    """What a vocabulary shares with its reweighted copies. Each part is built when first used."""
+
+    def __init__(self, names: list[str], aliases: Aliases, language: Language) -> None:
+        self.names, self.language = names, language
+        others = [(n, text) for n, name in enumerate(names) for text in aliases.get(name, ())]
+        self.forms = names + [text for _, text in others]
+        self.owners = np.r_[np.arange(len(names)), np.array([n for n, _ in others], np.int64)]
+
+    @cached_property
+    def sounds(self) -> Sounds:
+        if len(self.names) < _WORTH_CACHING:
+            return Sounds.of(self.forms, self.language)
+        key = digest(_lexicon_version(self.language), self.forms)
+        path = cache_folder("vocabularies") / f"{key}.npz"
+        if path.exists():
+            return load_arrays(Sounds, path)
+        sounds = Sounds.of(self.forms, self.language)
+        save_arrays(sounds, path)
+        keep_newest(path.parent, _CACHED_LISTS)
+        return sounds
+
+    @cached_property
+    def spellings(self) -> SpelledNames:
+        return SpelledNames(self.names, self.language)
+
+    @cached_property
+    def numbers(self) -> dict[str, int]:
+        return {name.casefold(): number for number, name in enumerate(self.names)}
+
+
+class Vocabulary:
+    """The names to choose from: all equally likely, or a mapping from each to its count.
+
+    Blank names are dropped, and names that differ only in case or spacing are one entry.
+    `aliases` gives other ways to say a name. A list of just yes and no gets the usual ones.
+    """
+
+    def __init__(
+        self,
+        names: Iterable[str] | Mapping[str, float],
+        language: str,
+        aliases: Aliases | None = None,
+    ) -> None:
+        if isinstance(names, str):
+            raise TypeError("names must be a list of names, not one string")
+        counted = isinstance(names, Mapping)
+        listed: dict[str, str] = {}
+        counts: dict[str, float] = {}
+        for name in names:
+            if key := " ".join(name.split()).casefold():
+                listed.setdefault(key, name.strip())
+                counts[key] = counts.get(key, 0) + names[name] if counted else 1  # type: ignore[index]
+        if not 0 < len(listed) <= MOST_NAMES:
+            raise ValueError(f"a list needs 1 to {MOST_NAMES:,} names, not {len(listed):,}")
+        if len(longest := max(listed, key=len)) > LONGEST_NAME:
+            raise ValueError(f"the name {longest[:30]!r}… is over {LONGEST_NAME} characters long")
+        entries, spoken = list(listed.values()), load_language(language)
+        self.compiled = _Compiled(entries, aliases or replies(entries, spoken), spoken)
+        self.log_priors = _log_shares(list(counts.values()))
+
+    @property
+    def names(self) -> list[str]:
+        return self.compiled.names
+
+    def number(self, name: str) -> int | None:
+        return self.compiled.numbers.get(name.strip().casefold())
+
+    def weighted(self, counts: ArrayLike) -> "Vocabulary":
+        """The same compiled list with other counts. A name with none is never proposed."""
+        other = object.__new__(Vocabulary)
+        other.compiled, other.log_priors = self.compiled, _log_shares(counts)
+        return other
+
+    def without(self, refused: Iterable[str]) -> "Vocabulary":
+        counts = np.exp(self.log_priors, dtype=np.float64)
+        counts[[n for name in refused if (n := self.number(name)) is not None]] = 0
+        return self.weighted(counts)
+
+    @cached_property
+    def tree(self) -> WeightedTrie:
+        sounds = self.compiled.sounds
+        return sounds.trie.weighted(self.log_priors[self.compiled.owners[sounds.forms]])
+
+    @cached_property
+    def spelled(self) -> SpelledList:
+        return self.compiled.spellings.weighted(self.log_priors)
+
+
+def replies(names: Sequence[str], language: Language) -> Aliases:
+    """The other ways to say each name if the list is just yes and no, and otherwise nothing."""
+    phrases = load_phrases(language)
+    ways = {fold(words[0], language): words[1:] for words in (phrases.yes, phrases.no)}
+    if len(names) != len(ways) or {fold(name, language) for name in names} != set(ways):
+        return {}
+    return {name: ways[fold(name, language)] for name in names}
+
+
+def _log_shares(counts: ArrayLike) -> Scores:
+    values = np.asarray(counts, np.float64)
+    if not (np.isfinite(values) & (values >= 0)).all():
+        raise ValueError("a name's count must be a number, zero or more")
+    with np.errstate(divide="ignore"):
+        return np.log(values / (values.sum() or 1)).astype(np.float32)
