@@ -107,3 +107,10 @@ def phones_on(path_states: Indices) -> Phones:
     """The phones of a path through context-independent states, without the silences."""
     entered = path_states[np.diff(path_states, prepend=-1) != 0]
     return ((entered[entered % 2 == 1] + 1) // 2).astype(np.uint8)
+
+
+def pieces(nodes: Indices, labels: Indices) -> tuple[Indices, Indices]:
+    """A path's label at each frame, and the frames at which a piece labelled 0 or more starts."""
+    said = labels[nodes]
+    entered = (np.diff(said, prepend=-1) != 0) | (np.diff(nodes, prepend=0) < 0)
+    return said, np.flatnonzero(entered & (said >= 0))

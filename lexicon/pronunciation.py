@@ -8,7 +8,7 @@ from functools import cache
 
 from lexicon.language import PAUSE, SECONDARY_STRESS, STRESS, Language
 from lexicon.letter_to_sound import load_model
-from lexicon.text import fold, with_accent, words
+from lexicon.text import accented, fold, with_accent, words
 
 MOST_VARIANTS = 6
 _STRESS_MARKS = {"1": STRESS, "2": SECONDARY_STRESS}
@@ -22,6 +22,11 @@ def dictionary(language: Language) -> dict[str, str]:
         return {}
     text = gzip.decompress((language.folder / language.dictionary).read_bytes()).decode()
     return dict(line.split(" ", 1) for line in text.splitlines())
+
+
+def known_words(language: Language) -> list[str]:
+    """Real words of the language, in capitals, to pad a list with."""
+    return [word.upper() for word in dictionary(language) or accented(language) if word.isalpha()]
 
 
 def look_up(word: str, language: Language) -> list[str]:

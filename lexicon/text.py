@@ -35,7 +35,7 @@ def _number_reader(code: str) -> RbnfEngine:
 
 
 @cache
-def _accented(language: Language) -> dict[str, str]:
+def accented(language: Language) -> dict[str, str]:
     if not language.accents:
         return {}
     lines = gzip.decompress((language.folder / language.accents).read_bytes()).decode().split()
@@ -64,7 +64,7 @@ def words(text: str, language: Language) -> list[str]:
 
 def with_accent(word: str, language: Language) -> str:
     """A word in capitals, with the accent that lists usually leave out."""
-    return _accented(language).get(word, word)
+    return accented(language).get(word, word)
 
 
 def written(name: str, language: Language) -> str:

@@ -40,6 +40,9 @@ class Weights:
     noise: float  # What any other sound costs a frame, against the best state.
 
 
+NEURAL, CLASSIC = Weights(0.03, 0.3, 0.9), Weights(0.15, 0.0, 0.9)
+
+
 @dataclass(frozen=True)
 class Token:
     """One way to say one or two letters."""
@@ -80,8 +83,9 @@ class Grammar:
             letters = tuple(numbered(group, self.language).tolist())
             yield from (Token(letters, states, 0.0) for states in self.said(texts))
 
-    def scores(self, heard: Observation, weights: Weights) -> Matrix:
+    def scores(self, heard: Observation) -> Matrix:
         """(frames, columns), with the best state of each frame at zero."""
+        weights = NEURAL if self._model.network else CLASSIC
         models = self._model.mixtures, self._letters.mixtures
         scores = weights.mixtures * np.hstack([model.score(heard.frames) for model in models])
         if heard.tied_states is not None:
@@ -90,7 +94,7 @@ class Grammar:
         scores -= scores.max(axis=1, keepdims=True)
         return np.hstack([scores, np.full((len(scores), 1), -weights.noise, np.float32)])
 
-    def _other_sound(self, network: Network, source: int, target: int, cost: float) -> None:
+    def other_sound(self, network: Network, source: int, target: int, cost: float) -> None:
         network.chain(source, target, [self.noise] * _NOISE_FRAMES, -cost, ASIDE)
 
     def _example(self, network: Network, source: int, target: int, letter: int) -> None:
@@ -101,7 +105,7 @@ class Grammar:
             network.chain(source, middle, states, -_EXAMPLE, ASIDE)
         for states in self._examples[letter]:
             network.chain(middle, target, states, label=ASIDE)
-        self._other_sound(network, middle, target, _UNKNOWN_WORD)
+        self.other_sound(network, middle, target, _UNKNOWN_WORD)
 
     def _letter_ends(self, network: Network) -> list[int]:
         """For each letter, the junction after it, where pauses and an example may follow."""
@@ -114,7 +118,7 @@ class Grammar:
     def _asides(self, network: Network, source: int, target: int) -> None:
         for states in self._fillers:
             network.chain(source, target, states, -_FILLER, ASIDE)
-        self._other_sound(network, source, target, _NOISE)
+        self.other_sound(network, source, target, _NOISE)
 
     @cached_property
     def _fillers(self) -> list[list[int]]:
@@ -165,7 +169,7 @@ class Grammar:
                 allowed.setdefault(token.letters, []).append(token)
         network, ends = Network(), []
         network.chain(0, 0, [SILENCE])
-        self._other_sound(network, 0, 0, _NOISE)
+        self.other_sound(network, 0, 0, _NOISE)
         sounds = pronounce([name or "a" for name in names], self.language)
         for string, name, variants in zip(strings, names, sounds, strict=True):
             letters = string.tolist()
@@ -181,6 +185,6 @@ class Grammar:
                 states = tied(expand(phones), self._model.tying).tolist()
                 network.chain(0, places[0], states, -_OWN_NAME)
                 network.chain(places[-1], places[-1], states, -_OWN_NAME)
-            self._other_sound(network, places[-1], places[-1], _NOISE)
+            self.other_sound(network, places[-1], places[-1], _NOISE)
             ends.append(places[-1])
         return network.compile([*ends, 0])

@@ -37,7 +37,7 @@ class SpelledNames:
         texts = [text if text.isalpha() else "" for text in texts]
         self.names, self.size = names, len(language.letters)
         self.letters = numbered("".join(texts), language)
-        self.offsets = np.r_[0, np.cumsum([len(text) for text in texts])]
+        self.offsets = np.cumsum([0, *map(len, texts)])
 
     def __getitem__(self, number: int) -> Symbols:
         return self.letters[self.offsets[number] : self.offsets[number + 1]]

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import logsumexp, softmax
 
 from acoustic.audio import Matrix
+from acoustic.graphs import pieces
 from acoustic.mixtures import Indices
 from acoustic.model import AcousticModel, Observation
 from acoustic.topology import SILENCE
@@ -15,12 +16,11 @@ from acoustic.viterbi import Graph
 from lexicon.language import Language
 from lexicon.trie import Symbols
 from spelling.alignment import Columns, best_names, mistake_costs
-from spelling.grammar import ASIDE, Grammar, Weights
+from spelling.grammar import ASIDE, Grammar
 from spelling.letters import LetterModels
 from spelling.names import SpelledList, SpelledNames, as_text
 
 SHORTLIST = 50
-MOST_LETTERS = 80
 _NEAR_MISSES = 15  # Strings that differ from the first pass's in one doubtful letter.
 _EDGE = 2.0  # A name said before or after its spelling is often heard as a few more letters.
 _MARGIN = 2  # Frames on each side of a letter.
@@ -49,10 +49,8 @@ class Spelled:
 
 
 class Speller:
-    def __init__(
-        self, model: AcousticModel, letters: LetterModels, language: Language, weights: Weights
-    ) -> None:
-        self.grammar, self._errors, self.weights = Grammar(model, letters, language), letters.errors, weights
+    def __init__(self, model: AcousticModel, letters: LetterModels, language: Language) -> None:
+        self.grammar, self._errors = Grammar(model, letters, language), letters.errors
         self._loops: WeakKeyDictionary[SpelledNames, tuple[Graph, Indices]] = WeakKeyDictionary()
 
     def first_pass(self, scores: Matrix, names: SpelledNames) -> FirstPass:
@@ -60,9 +58,7 @@ class Speller:
             self._loops[names] = self.grammar.loop(names.bigrams)
         graph, labels = self._loops[names]
         nodes = graph.best_path(scores)[1]
-        said = labels[nodes]
-        entered = (np.diff(said, prepend=-1) != 0) | (np.diff(nodes, prepend=0) < 0)
-        starts = np.flatnonzero(entered & (said >= 0))[:MOST_LETTERS]
+        said, starts = pieces(nodes, labels)
         letters: list[int] = []
         posteriors = np.zeros((2 * len(starts), self.grammar.size + 1), np.float32)
         for start, end in zip(starts, [*starts[1:], len(said)], strict=False):
@@ -87,7 +83,7 @@ class Speller:
         self, heard: Observation, listed: SpelledList, unlisted: float, opinion: Opinion | None
     ) -> Spelled:
         """`unlisted` is the prior that the name is not in the list."""
-        language, scores = self.grammar.language, self.grammar.scores(heard, self.weights)
+        language, scores = self.grammar.language, self.grammar.scores(heard)
         first = self.first_pass(scores, listed.names)
         columns = Columns.heard(first.posteriors, self._errors, language)
         names = best_names(columns, listed, SHORTLIST, _EDGE)

@@ -16,7 +16,7 @@ from lexicon.language import Language
 from lexicon.text import written
 
 ASKED = 10
-FEATURES = "decoder", "decoder_unheard", "tokens", "rarity"
+OPINION_FEATURES = "decoder", "decoder_unheard", "tokens", "rarity"
 
 
 class SecondOpinion:
@@ -45,7 +45,7 @@ class SecondOpinion:
         table = np.tile(answers[answers[:, 0].argmin()], (len(ranks), 1))
         for form, answer in zip(forms, answers, strict=True):
             table[evidence.forms == form] = answer
-        evidence.features.update(zip(FEATURES, table.T, strict=True))
+        evidence.features.update(zip(OPINION_FEATURES, table.T, strict=True))
 
     def of_letters(self, heard: Heard, strings: Sequence[str]) -> Matrix:
         assert heard.encoded

@@ -122,6 +122,12 @@ class Vocabulary:
     def number(self, name: str) -> int | None:
         return self.compiled.numbers.get(name.strip().casefold())
 
+    def homophones(self, name: str) -> list[int]:
+        """The number of a listed name, then those of the names that share a pronunciation."""
+        own, sounds = self.compiled.numbers[name.strip().casefold()], self.compiled.sounds
+        owners, ends = self.compiled.owners[sounds.forms], sounds.trie.terminals
+        return list(dict.fromkeys([own, *owners[np.isin(ends, ends[owners == own])].tolist()]))
+
     def weighted(self, counts: ArrayLike) -> "Vocabulary":
         """The same compiled list with other counts. A name with none is never proposed."""
         other = object.__new__(Vocabulary)

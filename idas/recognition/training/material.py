@@ -38,7 +38,7 @@ def _held_out(speakers: Sequence[str], recipe: Recipe) -> set[str]:
 class Material:
     def __init__(self, recipe: Recipe) -> None:
         self._recipe, self.language = recipe, load_language(recipe.language)
-        self._whisper = prepared(recipe.encoder) if recipe.profile == "neural" else None
+        self.whisper = prepared(recipe.encoder) if recipe.profile == "neural" else None
         corpus, noises = read_corpus(recipe.manifests), read_corpus(recipe.noises, ("path",))
         self.held_out = _held_out(sorted({u.speaker for u in corpus.utterances}), recipe)
         pairs = align_corpus(corpus, self.language)
@@ -59,17 +59,17 @@ class Material:
 
     @cached_property
     def padding(self) -> Matrix:
-        assert self._whisper
+        assert self.whisper
         path = self.folder / "padding.npy"
         if not path.exists():
             rng = np.random.default_rng(0)
             clips = [self._cutter(rng).samples for _ in range(_PADDING_SAMPLES)]
             with replacing(path) as file:
-                np.save(file, Encoder(self._whisper).remember_padding(clips))
+                np.save(file, Encoder(self.whisper).remember_padding(clips))
         return np.asarray(np.load(path))
 
     def shards(self) -> list[Shard]:
-        encoder = Encoder(self._whisper, self.padding) if self._whisper else None
+        encoder = Encoder(self.whisper, self.padding) if self.whisper else None
 
         def front_end(samples: Samples) -> Features:
             return encoder(samples).features if encoder else cepstra(samples)
