@@ -91,12 +91,13 @@ def _best(values: Scores, count: int) -> Indices:
 
 
 def search(
-    tree: WeightedTrie, scores: Scores, costs: EditCosts, count: int, beam: int
+    tree: WeightedTrie, scores: Scores, costs: EditCosts, count: int, beam: int, open_end: bool = False
 ) -> tuple[Indices, Scores]:
     """The `count` best end nodes, best first with their priors counted, and their bare scores.
 
     scores is (frames, 2 states, units), and should be about zero along the right path, since
-    prefixes that have explained different numbers of frames compete for the `beam` places.
+    prefixes that have explained different numbers of frames compete for the `beam` places. With
+    `open_end`, an entry need only explain the utterance's first quarter or more.
     """
     trie, (substituted, filler) = tree.trie, frame_scores(scores, costs)
     table = np.r_[0, np.cumsum(filler)].astype(np.float32)[:, None]
@@ -111,7 +112,7 @@ def search(
         kept = _best(promise + tree.ahead[nodes], beam)
         ends = tree.ending[nodes] > _NEVER
         found.append(nodes[ends])
-        totals.append(table[-1, ends])
+        totals.append(table[len(scores) // 4 if open_end else -1 :, ends].max(axis=0))
     nodes, bare = np.concatenate(found), np.concatenate(totals)
     weighted = bare + tree.ending[nodes]
     best = _best(weighted, count)

@@ -45,6 +45,16 @@ class Trie:
         order = np.argsort(self.terminals, kind="stable")
         return order, self.terminals[order]
 
+    def find(self, string: Symbols) -> int:
+        """The node that this string leads to; the root if there is none."""
+        node = 0
+        for symbol in string.tolist():
+            first, last = self.first_child[node : node + 2]
+            if (place := self.symbols[first:last].tobytes().find(symbol)) < 0:
+                return 0
+            node = int(first + place)
+        return node
+
     def strings_at(self, nodes: Indices) -> tuple[Indices, Indices]:
         """The strings that end at these nodes, and for each one its place in `nodes`."""
         order, ends = self._by_terminal

@@ -31,11 +31,11 @@ class Evidence:
 
 
 def hypothesise(
-    heard: Heard, vocabulary: Vocabulary, costs: EditCosts, count: int, beam: int
+    heard: Heard, vocabulary: Vocabulary, costs: EditCosts, count: int, beam: int, open_end: bool = False
 ) -> Evidence:
     """The pronunciations of the `count` best sounds."""
     sounds = vocabulary.compiled.sounds
-    nodes, scores = search(vocabulary.tree, heard.preselector, costs, count, beam)
+    nodes, scores = search(vocabulary.tree, heard.preselector, costs, count, beam, open_end)
     rows, places = sounds.trie.strings_at(nodes)
     names = vocabulary.compiled.owners[sounds.forms[rows]]
     allowed = np.isfinite(vocabulary.log_priors[names])

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from pathlib import Path
 
-from idas.tables import SEPARATORS, TableError, find_header, lines, read_table
+from idas.tables import SEPARATORS, TableError, column_name, find_header, lines, read_table
 
 _GROUPED = re.compile(r"\d{1,3}([ ,.\u00a0']\d{3})+")
 _COUNTED = re.compile(rf"(.*\S)\s*([{SEPARATORS}])\s*\"?\d+(\.\d+)?\"?")
@@ -29,8 +29,8 @@ def _from_table(path: Path, counted: bool, encoding: str) -> dict[str, float]:
 
 def read_names(path: Path, encoding: str = "utf-8-sig") -> list[str] | dict[str, float]:
     """The names, with their counts if the file has any."""
-    header = find_header(path, ("name", "count"), encoding)
-    line, _, columns = header or (0, "", [])
+    header = find_header(path, lambda cell: column_name(cell) in ("name", "count"), encoding)
+    line, columns = (header.line, list(map(column_name, header.cells))) if header else (0, [])
     # NAME is also a word that a plain list may hold, so alone it is a header only in a CSV file.
     if "name" in columns and (len(columns) > 1 or (path.suffix.lower() == ".csv" and line == 1)):
         counts = _from_table(path, "count" in columns, encoding)

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from acoustic.topology import SILENCE, Phones
 from idas.cache import cache_folder, digest, keep_newest
-from idas.recognition.arrays import load_arrays, save_arrays
+from idas.recognition.sounds import Sounds, cached_sounds
 from lexicon.language import Language, load_language
 from lexicon.phrases import load_phrases
 from lexicon.pronunciation import pronounce
@@ -20,61 +20,21 @@ from spelling.names import SpelledList, SpelledNames
 
 MOST_NAMES = 2_000_000
 LONGEST_NAME = 200  # Characters.
-_WORTH_CACHING = 500  # Names.
-_CACHED_LISTS = 40
 Aliases = Mapping[str, Sequence[str]]
-
-
-@dataclass(frozen=True)
-class Sounds:
-    """Every pronunciation of a list of texts."""
-
-    phones: Phones  # End to end, with a silence between words.
-    offsets: Indices
-    forms: Indices  # The text that each one reads.
-    trie: Trie  # Of the pronunciations without their silences.
-
-    @classmethod
-    def of(cls, names: list[str], language: Language) -> "Sounds":
-        variants = pronounce(names, language)
-        flat = [variant for name in variants for variant in name]
-        phones = language.encode("".join(flat))
-        offsets = np.r_[0, np.cumsum([len(variant) for variant in flat])]
-        spoken = phones != SILENCE
-        trie = Trie.build(phones[spoken], np.diff(np.r_[0, np.cumsum(spoken)][offsets]))
-        return cls(phones, offsets, np.repeat(np.arange(len(names)), list(map(len, variants))), trie)
-
-    def __getitem__(self, number: int) -> Phones:
-        return self.phones[self.offsets[number] : self.offsets[number + 1]]
-
-
-@cache
-def _lexicon_version(language: Language) -> str:
-    files = sorted([*language.folder.iterdir(), *language.folder.parents[1].glob("*.py"), Path(__file__)])
-    return digest([(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files])
 
 
 class _Compiled:
     """What a vocabulary shares with its reweighted copies. Each part is built when first used."""
 
-    def __init__(self, names: list[str], aliases: Aliases, language: Language) -> None:
-        self.names, self.language = names, language
+    def __init__(self, names: list[str], aliases: Aliases, language: Language, slot: str) -> None:
+        self.names, self.language, self._slot = names, language, slot
         others = [(n, text) for n, name in enumerate(names) for text in aliases.get(name, ())]
         self.forms = names + [text for _, text in others]
         self.owners = np.r_[np.arange(len(names)), np.array([n for n, _ in others], np.int64)]
 
     @cached_property
     def sounds(self) -> Sounds:
-        if len(self.names) < _WORTH_CACHING:
-            return Sounds.of(self.forms, self.language)
-        key = digest(_lexicon_version(self.language), self.forms)
-        path = cache_folder("vocabularies") / f"{key}.npz"
-        if path.exists():
-            return load_arrays(Sounds, path)
-        sounds = Sounds.of(self.forms, self.language)
-        save_arrays(sounds, path)
-        keep_newest(path.parent, _CACHED_LISTS)
-        return sounds
+        return cached_sounds(self.forms, self.language, self._slot)
 
     @cached_property
     def spellings(self) -> SpelledNames:
@@ -90,6 +50,7 @@ class Vocabulary:
 
     Blank names are dropped, and names that differ only in case or spacing are one entry.
     `aliases` gives other ways to say a name. A list of just yes and no gets the usual ones.
+    `slot` names a list that changes over time, so that only its new names are compiled again.
     """
 
     def __init__(
@@ -97,6 +58,7 @@ class Vocabulary:
         names: Iterable[str] | Mapping[str, float],
         language: str,
         aliases: Aliases | None = None,
+        slot: str = "",
     ) -> None:
         if isinstance(names, str):
             raise TypeError("names must be a list of names, not one string")
@@ -112,7 +74,7 @@ class Vocabulary:
         if len(longest := max(listed, key=len)) > LONGEST_NAME:
             raise ValueError(f"the name {longest[:30]!r}… is over {LONGEST_NAME} characters long")
         entries, spoken = list(listed.values()), load_language(language)
-        self.compiled = _Compiled(entries, aliases or replies(entries, spoken), spoken)
+        self.compiled = _Compiled(entries, aliases or replies(entries, spoken), spoken, slot)
         self.log_priors = _log_shares(list(counts.values()))
 
     @property

@@ -1,0 +1,1 @@
+"""Listings: their storage, importers, search and privacy."""

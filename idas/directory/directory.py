@@ -1,0 +1,143 @@
+"""A directory as its users see it: typed search, completion, and the lists for the recogniser."""
+
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import lru_cache
+from itertools import product
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from sqlalchemy import Connection, select
+
+from idas.directory import public, schema
+from idas.directory.database import open_database, read_settings, reported
+from idas.directory.listing import ITEMS, DirectoryError, Listing
+from idas.directory.names import customs
+from lexicon.language import load_language
+
+if TYPE_CHECKING:
+    from idas.directory.index import NameIndex, Weights
+
+MOST_RESULTS = 100_000
+LONGEST_QUERY = 200  # Characters.
+Tiers = list[list[int]]  # The ids that an item may be: the best reading of it first.
+
+
+class Directory:
+    """`database` is a path or a URL. It may be shared between threads, and sees changes at once."""
+
+    def __init__(self, database: str | Path) -> None:
+        self.engine = open_database(database)
+        with self._reading() as connection:
+            settings = read_settings(connection)
+        if "language" not in settings:
+            self.close()
+            raise DirectoryError("the directory is empty. Fill it with `idas import`")
+        self.language, self._id = load_language(settings["language"]), settings["id"]
+        self.customs = customs(self.language)
+        self._indexes: dict[str, tuple[str | None, NameIndex]] = {}
+        self._loading = threading.Lock()
+        self._narrowed = lru_cache(32)(self._counts)
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @contextmanager
+    def _reading(self) -> Iterator[Connection]:
+        with reported(self.engine), self.engine.connect() as connection:
+            yield connection
+
+    def respellings(self) -> dict[str, str]:
+        with self._reading() as connection:
+            return dict(connection.execute(select(schema.respellings)).tuples().all())
+
+    def index(self, item: str) -> "NameIndex":
+        """The names that an item may be, loaded again if they have changed."""
+        from idas.directory.index import NameIndex  # An exact lookup starts sooner without it.
+
+        kind = ITEMS[item]
+        with self._loading, self._reading() as connection:
+            revision = read_settings(connection).get(f"revision {kind}")
+            if kind not in self._indexes or self._indexes[kind][0] != revision:
+                rows, slot = public.listed_forms(connection, kind), f"{self._id} {kind}"
+                self._indexes[kind] = revision, NameIndex(rows, self.customs, self.respellings(), slot)
+            return self._indexes[kind][1]
+
+    def count(self, wanted: tuple[str, ...], given: public.Given) -> list[tuple[int, ...]]:
+        with self._reading() as connection:
+            return public.count(connection, wanted, given)
+
+    def find(self, given: public.Given, limit: int) -> list[Listing]:
+        with self._reading() as connection:
+            return list(public.find(connection, given, limit).values())[:limit]
+
+    def _known(self, connection: Connection, query: Mapping[str, str]) -> dict[str, Tiers]:
+        """Each item as it is written, then the names that are also called so."""
+        ids = {item: self.customs.number(ITEMS[item], text) for item, text in query.items()}
+        pairs = public.names_said_as(connection, list(ids.values()))
+        return {item: [[own], [n for form, n in pairs if form == own != n]] for item, own in ids.items()}
+
+    def _search(self, connection: Connection, tiers: Mapping[str, Tiers], limit: int) -> dict[int, Listing]:
+        found: dict[int, Listing] = {}
+        choices = [[(rank, ids) for rank, ids in enumerate(t) if ids] for t in tiers.values()]
+        for choice in sorted(product(*choices), key=lambda choice: sum(rank for rank, _ in choice)):
+            given = {item: ids for item, (_, ids) in zip(tiers, choice, strict=True)}
+            found |= public.find(connection, given, limit)
+            if len(found) >= limit:
+                break
+        return found
+
+    def _readings(self, query: dict[str, str]) -> list[dict[str, str]]:
+        first, second = self.customs.split_surnames(query.get("surname", ""))
+        return [query, query | {"surname": first, "second_surname": second}] if second else [query]
+
+    def lookup(
+        self,
+        *,
+        city: str = "",
+        surname: str = "",
+        first_name: str = "",
+        company: str = "",
+        limit: int = 50,
+    ) -> list[Listing]:
+        """Exact matches, then nicknames and short forms; failing those, sound-alikes and slips."""
+        asked = {"city": city, "surname": surname, "first_name": first_name, "company": company}
+        if not (query := {item: text.strip() for item, text in asked.items() if text.strip()}):
+            raise DirectoryError("give a city, a surname, a first name or a company to look up")
+        if not 0 < limit <= MOST_RESULTS or max(map(len, query.values())) > LONGEST_QUERY:
+            raise DirectoryError(f"a lookup takes names of up to {LONGEST_QUERY} characters, and a limit of 1 to {MOST_RESULTS:,}")
+        with self._reading() as connection:
+            for forgiving, reading in product((False, True), self._readings(query)):
+                tiers = self._known(connection, reading)
+                for item, text in reading.items() if forgiving else ():
+                    tiers[item] += self.index(item).alike(text)
+                if found := self._search(connection, tiers, limit):
+                    return list(found.values())[:limit]
+        return []
+
+    def _counts(self, item: str, settled: tuple[tuple[str, str], ...], _revision: str) -> "Weights":
+        index = self.index(item)
+        with self._reading() as connection:
+            given = {name: [*t[0], *t[1]] for name, t in self._known(connection, dict(settled)).items()}
+            return index.spread(public.count(connection, (item,), given))
+
+    def complete(
+        self, item: str, prefix: str, settled: Mapping[str, str] | None = None, limit: int = 10
+    ) -> list[str]:
+        """The commonest names that start so, among the listings that fit the `settled` items."""
+        if unknown := {item, *(settled or ())} - set(ITEMS):
+            raise DirectoryError(f"unknown item {min(unknown)!r}: choose from {', '.join(ITEMS)}")
+        index = self.index(item)
+        if not settled:
+            return index.completions(prefix[:LONGEST_QUERY], index.counts, limit)
+        with self._reading() as connection:
+            revision = read_settings(connection)["revision"]
+        counts = self._narrowed(item, tuple(sorted(settled.items())), revision)
+        return index.completions(prefix[:LONGEST_QUERY], counts, limit)

@@ -1,0 +1,163 @@
+"""Importing files into a directory, and undoing that. Each is one transaction."""
+
+import tempfile
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from sqlalchemy import Connection, Engine, delete, func, insert, select, update
+from tqdm import tqdm
+
+from idas.directory.cleaning import clean
+from idas.directory.database import open_database, read_settings, sqlite_file, writing
+from idas.directory.directory import Directory
+from idas.directory.importers import read_sources
+from idas.directory.listing import KINDS, DirectoryError
+from idas.directory.merging import Merger
+from idas.directory.names import Customs, customs
+from idas.directory.schema import audit, history, listings, respellings
+from idas.directory.summary import Summary
+from idas.directory.writer import Writer, batches, log_action, set_setting
+from idas.tables import TableError
+from lexicon.language import load_language
+from lexicon.text import words
+
+
+@dataclass(frozen=True)
+class ImportOptions:
+    encoding: str = "utf-8-sig"
+    columns: Mapping[str, str] = field(default_factory=dict)  # From a file's header to ours.
+    replace: bool = False  # Remove the listings that the files lack.
+    relist: bool = False  # Let the files list again what is unlisted.
+    private_consent: bool = False  # Record consent where the files do not refuse it.
+    dry_run: bool = False
+
+
+def _customs(connection: Connection, language: str | None = None) -> Customs:
+    stored = read_settings(connection).get("language")
+    if not stored and not language:
+        raise DirectoryError("a new directory needs a language")
+    if stored and language and stored != language:
+        raise DirectoryError(f"the directory's language is {stored}, not {language}")
+    if language and not stored:
+        set_setting(connection, "language", language)
+        set_setting(connection, "id")
+    return customs(load_language(stored or language or ""))
+
+
+def _load(connection: Connection, files: Sequence[Path], language: str | None, options: ImportOptions) -> tuple[Summary, set[str]]:
+    writer, summary = Writer(connection, _customs(connection, language)), Summary()
+    last, removed = (connection.scalar(select(func.max(t.c.id))) or 0 for t in (listings, history))
+    first = next_id = max(last, removed) + 1
+    audit_id = log_action(connection, "import", ", ".join(file.name for file in files), first)
+    # Indexes are far quicker to build at the end than to keep up row by row.
+    indexes = [] if last else list(listings.indexes)
+    for index in indexes:
+        index.drop(connection)
+    stated: list[set[str]] = []
+    with tqdm(desc="Importing", unit=" rows", disable=None, delay=1) as progress:
+        for file in files:
+            added = summary.added
+            for source in read_sources(file, options.encoding, options.columns):
+                summary.start_file(base := next_id, source.label)
+                summary.ignored_columns += [c for c in source.ignored if c not in summary.ignored_columns]
+                stated.append(set())
+                for batch in source.batches:
+                    batch["id"] = [base + line for line in batch.pop("line")]
+                    next_id = batch["id"][-1] + 1
+                    progress.update(len(batch["id"]))
+                    columns = clean(batch, writer.customs, summary, options.private_consent)
+                    stated[-1] |= set(columns)
+                    if columns["id"]:
+                        writer.append(columns)
+                        summary.added += len(columns["id"])
+                next_id += 1
+            if summary.added == added:
+                cause = f" ({summary.notes[-1].where}: {summary.notes[-1].reason})" if summary.notes else ""
+                raise TableError(f"{file}: holds no listings{cause}")
+    for index in indexes:
+        index.create(connection)
+    merger = Merger(writer, first, audit_id, lambda row: stated[summary.file_of(row)], summary, options.relist, not last)
+    merger.merge()
+    if options.replace:
+        merger.remove_the_rest()
+    return summary, writer.finish()
+
+
+def _compile(database: str | Path, kinds: set[str]) -> None:
+    with Directory(database) as directory:
+        for kind in kinds:
+            directory.index(kind).compile()
+
+
+def _opened(stack: ExitStack, database: str | Path, create: bool = False) -> Engine:
+    engine = open_database(database, create)
+    stack.callback(engine.dispose)
+    return engine
+
+
+def import_files(
+    files: Sequence[str | Path],
+    database: str | Path,
+    language: str | None = None,
+    options: ImportOptions | None = None,
+) -> Summary:
+    """Load listings from files of any supported kind. On any error the directory is unchanged."""
+    options, path = options or ImportOptions(), sqlite_file(database)
+    with ExitStack() as stack:
+        if options.dry_run and path and not path.exists():
+            database = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "trial.db"
+        with writing(engine := _opened(stack, database, create=True)) as connection:
+            summary, changed = _load(connection, list(map(Path, files)), language, options)
+            if options.dry_run:
+                connection.rollback()
+                return summary
+            if engine.name == "postgresql":
+                connection.exec_driver_sql("ANALYZE listings, names, forms, other_names")
+    _compile(database, changed)
+    return summary
+
+
+def undo_import(database: str | Path) -> str:
+    """Take back the latest import, and say which. What it hid, or took consent from, stays so."""
+    with ExitStack() as stack, writing(_opened(stack, database)) as connection:
+        undoable = select(audit).where(audit.c.first_listing.is_not(None))
+        if not (entry := connection.execute(undoable.order_by(audit.c.id.desc())).first()):
+            raise DirectoryError("there is no import to undo")
+        writer, own = Writer(connection, _customs(connection)), history.c.audit_id == entry.id
+
+        records = writer.records
+        added = select(listings.c.id).where(listings.c.id >= entry.first_listing, ~listings.c.unlisted)
+        for batch in batches(connection.scalars(added).all()):
+            writer.remove(records(listings, listings.c.id.in_(batch)))
+        for batch in batches(connection.scalars(select(history.c.id).where(own)).all()):
+            current = {record["id"]: record for record in records(listings, listings.c.id.in_(batch))}
+            earlier = records(history, own, history.c.id.in_(batch))
+            for record in earlier:
+                now = current.get(record["id"], record)
+                record["unlisted"] |= now["unlisted"]
+                if now["private_phone"] in ("", record["private_phone"]):
+                    record["private_consent"] &= now["private_consent"]
+            writer.remove(list(current.values()))
+            writer.put(earlier)
+        connection.execute(delete(history).where(own))
+        connection.execute(update(audit).where(audit.c.id == entry.id).values(first_listing=None))
+        log_action(connection, "undo", entry.detail)
+        changed = writer.finish()
+    _compile(database, changed)
+    return str(entry.detail)
+
+
+def respell(database: str | Path, name: str, respelling: str) -> None:
+    """Say a name as `respelling` reads, such as Nguyen as "win". A blank one takes that back."""
+    with ExitStack() as stack, writing(_opened(stack, database)) as connection:
+        rules = _customs(connection)
+        if not (key := rules.key(name)) or (respelling and not words(respelling, rules.language)):
+            raise DirectoryError("a name and its respelling both need letters")
+        connection.execute(delete(respellings).where(respellings.c.key == key))
+        if respelling:
+            connection.execute(insert(respellings).values(key=key, respelling=respelling))
+        log_action(connection, "respell", f"{name}: {respelling}")
+        for kind in KINDS:
+            set_setting(connection, f"revision {kind}")

@@ -1,0 +1,132 @@
+"""One kind of name in memory: every form of every listed name, for voice and for typing."""
+
+from bisect import bisect_left
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from rapidfuzz import process
+from rapidfuzz.distance import OSA
+
+from idas.directory.names import Customs
+from idas.recognition.vocabulary import Vocabulary
+from lexicon.language import PAUSE
+from lexicon.pronunciation import pronounce
+from lexicon.trie import Indices
+
+Weights = NDArray[np.float64]
+_MOST_ALIKE = 12
+
+
+def respelled(text: str, respellings: Mapping[str, str], customs: Customs) -> str:
+    whole = respellings.get(customs.key(text))
+    return whole or " ".join(respellings.get(customs.key(word), word) for word in text.split())
+
+
+class NameIndex:
+    """`rows` are (form's id, form's text, share, name's id, name's text, listings)."""
+
+    def __init__(
+        self,
+        rows: Sequence[Sequence[object]],
+        customs: Customs,
+        respellings: Mapping[str, str],
+        slot: str,
+    ) -> None:
+        form_ids, texts, shares, name_ids, names, listed = zip(*rows, strict=True) if rows else [()] * 6
+        self.form_ids, first, self._form = np.unique(np.array(form_ids, np.int64), return_index=True, return_inverse=True)
+        self.ids, own, self._name = np.unique(np.array(name_ids, np.int64), return_index=True, return_inverse=True)
+        self.forms: list[str] = [str(texts[row]) for row in first.tolist()]
+        self.names: list[str] = [str(names[row]) for row in own.tolist()]
+        self.counts, self._shares = np.array(listed, np.float64)[own], np.array(shares, np.float64)
+        self._customs, self._respellings, self._slot = customs, respellings, slot
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def places(self, ids: ArrayLike) -> Indices:
+        """Where these names are in `names`; -1 for those that are not."""
+        wanted = np.asarray(ids, np.int64)
+        at = np.searchsorted(self.ids, wanted)
+        return np.where(np.r_[self.ids, -1][at] == wanted, at, -1)
+
+    def to_forms(self, names: Weights) -> Weights:
+        """How often each form is said, given how often each name is meant."""
+        return np.bincount(self._form, names[self._name] * self._shares, len(self.forms))
+
+    def to_names(self, forms: Weights) -> Weights:
+        """Each name's likelihood, given each form's."""
+        return np.bincount(self._name, forms[self._form] * self._shares, len(self.ids))
+
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        """Entry k is form k."""
+        others = {}
+        for form in self.forms if self._respellings else ():
+            if (said := respelled(form, self._respellings, self._customs)) != form:
+                others[form] = [said]
+        compiled = Vocabulary(self.forms, self._customs.language.code, others, self._slot)
+        return compiled.weighted(self.to_forms(self.counts))
+
+    def compile(self) -> None:
+        """Do now, and keep on disk, the work that the first call would wait for."""
+        if len(self):
+            _ = self.vocabulary.compiled.sounds
+
+    @cached_property
+    def _keys(self) -> list[str]:
+        return list(map(self._customs.key, self.forms))
+
+    @cached_property
+    def _sorted(self) -> tuple[list[str], Indices]:
+        order = sorted(range(len(self.forms)), key=self._keys.__getitem__)
+        return [self._keys[form] for form in order], np.array(order, np.int64)
+
+    @cached_property
+    def _by_form(self) -> tuple[Indices, Indices]:
+        order = np.argsort(self._form, kind="stable")
+        return order, np.searchsorted(self._form[order], np.arange(len(self.forms) + 1))
+
+    def _names_of(self, forms: Sequence[int]) -> list[int]:
+        order, starts = self._by_form
+        places = {int(p) for form in forms for p in self._name[order[starts[form] : starts[form + 1]]]}
+        return self.ids[sorted(places, key=lambda p: -self.counts[p])[:_MOST_ALIKE]].tolist()  # type: ignore[no-any-return]
+
+    def alike(self, text: str) -> list[list[int]]:
+        """The ids of the names that sound like `text`, then of those one slip away, then two."""
+        if not len(self):
+            return []
+        language, compiled = self._customs.language, self.vocabulary.compiled
+        sounds = [language.encode(v.replace(PAUSE, "")) for v in pronounce([text], language)[0]]
+        trie = compiled.sounds.trie
+        nodes = np.array([node for sound in sounds if (node := trie.find(sound))], np.int64)
+        tiers = [compiled.owners[compiled.sounds.forms[trie.strings_at(nodes)[0]]].tolist(), [], []]
+        key = self._customs.key(text)
+        slips = min(2, (len(key) + 1) // 4)
+        found = process.extract(key, self._keys, scorer=OSA.distance, score_cutoff=slips, limit=None)
+        for _, distance, form in found:
+            tiers[max(1, int(distance))].append(form)
+        return [self._names_of(forms) for forms in tiers]
+
+    def spread(self, counted: Sequence[Sequence[int]]) -> Weights:
+        """A count for every name, from pairs of an id and a count."""
+        ids, counts = np.array(counted, np.int64).reshape(-1, 2).T
+        return np.bincount(self.places(ids) + 1, counts, len(self) + 1)[1:].astype(np.float64)
+
+    def completions(self, prefix: str, counts: Weights, limit: int) -> list[str]:
+        """The name that is typed in full, then those that start so; failing those, the alike."""
+        keys, order = self._sorted
+        key, marked = self._customs.key(prefix), np.zeros(len(self.forms))
+        first = bisect_left(keys, key)
+        marked[order[first : bisect_left(keys, key + "\U0010ffff")]] = 1
+        if keys[first : first + 1] == [key]:
+            marked[order[first]] = 1e12
+        weights = self.to_names(marked) * counts
+        if key and not weights.any():
+            for rank, ids in enumerate(self.alike(prefix)):
+                weights[self.places(ids)] += counts[self.places(ids)] * 1e-3**rank
+        found = np.flatnonzero(weights)
+        if len(found) > limit:
+            found = found[np.argpartition(-weights[found], limit)[:limit]]
+        return [self.names[place] for place in found[np.argsort(-weights[found], kind="stable")]]
