@@ -35,7 +35,7 @@ def _engine(database: str | Path, create: bool) -> Engine:
         if not create:
             raise DirectoryError(f"{path}: no such directory. Make one with `idas import`")
         os.close(os.open(path, os.O_CREAT, 0o600))  # It will hold unlisted numbers.
-    options = {"timeout": _WAIT, "isolation_level": None}
+    options = {"timeout": _WAIT}
     return create_engine(_url(database), connect_args=options, hide_parameters=True, max_overflow=-1)
 
 

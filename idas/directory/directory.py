@@ -70,6 +70,11 @@ class Directory:
                 self._indexes[kind] = revision, NameIndex(rows, self.customs, self.respellings(), slot)
             return self._indexes[kind][1]
 
+    def size(self, item: str) -> int:
+        """How many names the item may be, counting no further than two."""
+        with self._reading() as connection:
+            return public.few_names(connection, ITEMS[item])
+
     def count(self, wanted: tuple[str, ...], given: public.Given) -> list[tuple[int, ...]]:
         with self._reading() as connection:
             return public.count(connection, wanted, given)
@@ -122,11 +127,16 @@ class Directory:
                     return list(found.values())[:limit]
         return []
 
-    def _counts(self, item: str, settled: tuple[tuple[str, str], ...], _revision: str) -> "Weights":
-        index = self.index(item)
+    def _counts(self, item: str, given: tuple[tuple[str, int], ...], _revision: str) -> "Weights":
+        return self.index(item).spread(self.count((item,), {name: [number] for name, number in given}))
+
+    def counts(self, item: str, given: tuple[tuple[str, int], ...]) -> "Weights":
+        """For each name in the item's index, its listings among those with the `given` name ids."""
+        if not given:
+            return self.index(item).counts
         with self._reading() as connection:
-            given = {name: [*t[0], *t[1]] for name, t in self._known(connection, dict(settled)).items()}
-            return index.spread(public.count(connection, (item,), given))
+            revision = read_settings(connection)["revision"]
+        return self._narrowed(item, given, revision)
 
     def complete(
         self, item: str, prefix: str, settled: Mapping[str, str] | None = None, limit: int = 10
@@ -134,10 +144,5 @@ class Directory:
         """The commonest names that start so, among the listings that fit the `settled` items."""
         if unknown := {item, *(settled or ())} - set(ITEMS):
             raise DirectoryError(f"unknown item {min(unknown)!r}: choose from {', '.join(ITEMS)}")
-        index = self.index(item)
-        if not settled:
-            return index.completions(prefix[:LONGEST_QUERY], index.counts, limit)
-        with self._reading() as connection:
-            revision = read_settings(connection)["revision"]
-        counts = self._narrowed(item, tuple(sorted(settled.items())), revision)
-        return index.completions(prefix[:LONGEST_QUERY], counts, limit)
+        given = tuple((name, self.customs.number(ITEMS[name], text)) for name, text in (settled or {}).items())
+        return self.index(item).completions(prefix[:LONGEST_QUERY], self.counts(item, given), limit)

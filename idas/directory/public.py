@@ -73,6 +73,10 @@ def listed_forms(connection: Connection, kind: str) -> Sequence[Any]:
     return connection.execute(statement.where(forms.c.kind == kind, names.c.listed > 0)).all()
 
 
+def few_names(connection: Connection, kind: str) -> int:
+    return len(connection.execute(select(names.c.id).where(names.c.kind == kind, names.c.listed > 0).limit(2)).all())
+
+
 def everything(connection: Connection) -> Iterator[tuple[str, Listing]]:
     """Each listing, with its id in the file that it came from."""
     statement = select(listings.c.source_id, *_SHOWN).where(_LISTED).order_by(listings.c.id)

@@ -6,7 +6,7 @@ from sqlalchemy import BigInteger, Boolean, Column, DateTime, Float, Index, Inte
 
 from idas.directory.listing import COLUMNS, FLAGS, ITEMS
 
-VERSION = "0001"
+VERSION = "0002"
 metadata = MetaData()
 _ID = BigInteger().with_variant(Integer, "sqlite")
 

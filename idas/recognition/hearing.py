@@ -19,7 +19,7 @@ _NET_SCALE, _CODEBOOK_SCALE = 0.3, 0.12
 _PHONE_COST = 1.0
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Heard:
     samples: Samples
     observation: Observation
@@ -42,11 +42,6 @@ class Ear:
             return None
         encoded = self._encoder(samples) if self._encoder else None
         observation = self.model.observe(encoded.features if encoded else cepstra(samples))
-        return self.interpret(samples, observation, encoded)
-
-    def interpret(
-        self, samples: Samples, observation: Observation, encoded: Encoded | None
-    ) -> Heard | None:
         units, raw = len(self.model.tying), observation.phone_states
         expected = (softmax(raw, axis=1) * raw).sum(axis=1, keepdims=True)
         scores = (raw - expected) * np.float32(_NET_SCALE if encoded else _CODEBOOK_SCALE)

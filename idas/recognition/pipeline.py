@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from acoustic.mixtures import Indices
 from acoustic.model import AcousticModel
 from idas.recognition.bundle import Calibration
 from idas.recognition.evidence import Evidence, hypothesise, verify
@@ -16,7 +17,7 @@ from lexicon.costs import EditCosts
 
 SHORTLIST = {"neural": 200, "classic": 100}  # Sounds that are verified.
 _BEAM = {"neural": 800, "classic": 400}  # Prefixes kept at each level of the trie.
-_SURE = 0.995  # The second opinion is not asked past this.
+_SURE, _HOPELESS = 0.995, 0.002  # The second opinion is asked only between these.
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,11 @@ class Pipeline:
             with timed(stages, "verification"):
                 verify(heard, evidence, self.model)
         return evidence
+
+    def beginnings(self, heard: Heard, vocabulary: Vocabulary) -> Indices:
+        """The names with which a longer utterance may start."""
+        count, beam = SHORTLIST["classic"], _BEAM["classic"]
+        return np.unique(hypothesise(heard, vocabulary, self.costs, count, beam, open_end=True).names)
 
     def __call__(
         self,
@@ -54,4 +60,4 @@ class Pipeline:
 
 
 def is_close(evidence: Evidence, rows: Probabilities) -> bool:
-    return bool(np.bincount(evidence.sounds, rows).max() < _SURE)
+    return bool(np.bincount(evidence.sounds, rows).max() < _SURE and rows.sum() > _HOPELESS)

@@ -25,8 +25,8 @@ from lexicon.phrases import load_phrases
 from spelling.digits import DigitReader
 from spelling.speller import Speller
 
-# A file, or samples with their rate.
-Audio = str | PathLike[str] | tuple[NDArray[Any], int]
+# A file, samples with their rate, or what `hear` made of either, to try it on several lists.
+Audio = str | PathLike[str] | tuple[NDArray[Any], int] | Heard
 _SPELLED_ACCEPT = 0.97
 _TRUST_IN_SPOKEN = 0.7  # A caller who is spelling was misheard, so the rest goes by the list.
 
@@ -70,11 +70,13 @@ class Recognizer:
         return DigitReader(self.speller.grammar)
 
     @cached_property
-    def _yes_or_no(self) -> Vocabulary:
+    def yes_or_no(self) -> Vocabulary:
         phrases = load_phrases(self.language)
         return Vocabulary([phrases.yes[0], phrases.no[0]], self.language.code)
 
     def hear(self, audio: Audio, stages: dict[str, float] | None = None) -> Heard | None:
+        if isinstance(audio, Heard):
+            return audio
         with timed({} if stages is None else stages, "front end"), self._one_thread():
             if not isinstance(audio, tuple):
                 return self.ear(read_audio(Path(audio)))
@@ -86,15 +88,19 @@ class Recognizer:
             raise ValueError(f"the vocabulary is not in the recogniser's language, {self.language.code}")
         return vocabulary.without(refused) if refused else vocabulary
 
-    def choose(
-        self, heard: Heard | None, vocabulary: Vocabulary, top: int | None, stages: dict[str, float]
+    def _choose(
+        self,
+        heard: Heard | None,
+        vocabulary: Vocabulary,
+        top: int | None,
+        stages: dict[str, float],
+        unlisted: float | None = None,
     ) -> Recognition:
-        """As `recognize`, for what has been heard already."""
         if heard is None:
             return Recognition(stages=stages)
         calibration = self.bundle.calibration
         with self._one_thread():
-            evidence, rows = self.pipeline(heard, vocabulary, calibration, self.unlisted, stages)
+            evidence, rows = self.pipeline(heard, vocabulary, calibration, unlisted or self.unlisted, stages)
         if not len(rows):
             return Recognition(stages=stages)
         ranked = list(zip(*by_name(evidence, rows), strict=True))[:top]
@@ -107,15 +113,16 @@ class Recognizer:
         vocabulary: Vocabulary,
         top: int | None = 5,
         refused: Collection[str] = (),
+        unlisted: float | None = None,
     ) -> Recognition:
         """The `top` entries that were likeliest said, leaving out those in `refused`."""
         stages: dict[str, float] = {}
         vocabulary, heard = self._narrowed(vocabulary, refused), self.hear(audio, stages)
-        result = self.choose(heard, vocabulary, top, stages)
+        result = self._choose(heard, vocabulary, top, stages, unlisted)
         if heard and not result.accepted and replies(vocabulary.names, self.language):
             if (parts := split(heard, self.language)) and parts.paused:
-                head = self.choose(self.hear((parts.head, RATE), stages), vocabulary, top, stages)
-                return max(result, head, key=_confidence)
+                head = self._choose(self.hear((parts.head, RATE), stages), vocabulary, top, stages)
+                return max(result, head, key=lambda either: either.confidence)
         return result
 
     def spell(
@@ -149,26 +156,27 @@ class Recognizer:
     ) -> Reply:
         """Yes or no. With `names`, a "no" may go on to the right one, or the name may come alone."""
         heard = self.hear(audio)
-        reply = self.choose(heard, self._yes_or_no, 1, {})
+        reply = self._choose(heard, self.yes_or_no, 1, {})
         if heard is None or reply.accepted:
             return self._reply(reply)
         names = names and self._narrowed(names, refused)
         if parts := split(heard, self.language):
-            head = self._reply(self.recognize((parts.head, RATE), self._yes_or_no))
+            head = self._reply(self.recognize((parts.head, RATE), self.yes_or_no))
             if names and head.agreed is False:
-                correction = self.recognize((parts.rest, RATE), names)
-                if parts.paused or _confidence(correction) > 0.5:
-                    return Reply(False, head.confidence, correction)
-            if parts.paused and head.confidence > _confidence(reply):
+                rest = self.hear((parts.rest, RATE))
+                correction = self._choose(rest, names, 5, {})
+                if parts.paused or correction.confidence > 0.5:
+                    return Reply(False, head.confidence, correction, rest)
+            if parts.paused and head.confidence > reply.confidence:
                 return head
-        if names and (alone := self.choose(heard, names, 5, {})).accepted:
-            return Reply(False, _confidence(alone), alone)
+        if names and (alone := self._choose(heard, names, 5, {})).accepted:
+            return Reply(False, alone.confidence, alone, heard)
         return self._reply(reply)
 
     def _reply(self, result: Recognition) -> Reply:
-        if _confidence(result) < 0.5:
+        if result.confidence < 0.5:
             return Reply(None)
-        return Reply(result.best == self._yes_or_no.names[0], _confidence(result))
+        return Reply(result.best == self.yes_or_no.names[0], result.confidence)
 
     def digits(self, audio: Audio, length: int | None = None) -> Digits:
         """Digits said one by one; exactly `length` of them, if that is known."""
@@ -176,10 +184,6 @@ class Recognizer:
             return Digits("", 0.0)
         with self._one_thread():
             return Digits(*self._digit_reader(self.speller.grammar.scores(heard.observation), length))
-
-
-def _confidence(result: Recognition) -> float:
-    return result.candidates[0].confidence if result.candidates else 0.0
 
 
 def _after(spoken: Recognition, vocabulary: Vocabulary) -> Vocabulary:

@@ -5,6 +5,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from time import thread_time
 
+from idas.recognition.hearing import Heard
+
 
 @dataclass(frozen=True)
 class Candidate:
@@ -26,6 +28,10 @@ class Recognition:
     def best(self) -> str | None:
         return self.candidates[0].name if self.candidates else None
 
+    @property
+    def confidence(self) -> float:
+        return self.candidates[0].confidence if self.candidates else 0.0
+
 
 @dataclass(frozen=True)
 class Reply:
@@ -34,6 +40,7 @@ class Reply:
     agreed: bool | None  # None if it was neither.
     confidence: float = 0.0
     correction: Recognition | None = None  # The name in "no, Martínez".
+    corrected: Heard | None = field(default=None, repr=False)  # The speech of that name.
 
 
 @dataclass(frozen=True)

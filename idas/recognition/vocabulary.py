@@ -16,6 +16,7 @@ from lexicon.phrases import load_phrases
 from lexicon.pronunciation import pronounce
 from lexicon.text import fold
 from lexicon.trie import Indices, Scores, Trie, WeightedTrie
+from spelling.keypad import Keypad
 from spelling.names import SpelledList, SpelledNames
 
 MOST_NAMES = 2_000_000
@@ -39,6 +40,10 @@ class _Compiled:
     @cached_property
     def spellings(self) -> SpelledNames:
         return SpelledNames(self.names, self.language)
+
+    @cached_property
+    def keypad(self) -> Keypad:
+        return Keypad(self.names)
 
     @cached_property
     def numbers(self) -> dict[str, int]:

@@ -1,0 +1,1 @@
+"""The Call API, its prompts, and the directory application."""

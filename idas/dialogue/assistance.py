@@ -1,0 +1,174 @@
+"""The directory application: person or company, city, surname and first name, then the number."""
+
+from functools import partial
+
+from idas.dialogue.call import Call
+from idas.dialogue.evidence import Item
+from idas.dialogue.inquiry import Conclusion, Inquiry
+from idas.dialogue.ladder import SURE, Ladder, best_offer
+from idas.dialogue.namesakes import narrow
+from idas.dialogue.turns import GoBack, StartOver, WantsOperator
+from idas.directory.listing import Listing
+from idas.telephony.line import Question
+from idas.voice.speech import SILENCE, Speech
+from lexicon.text import written
+
+MOST_READ = 5  # Listings that are read out when nothing tells them apart.
+_MOST_NAMESAKES = 500
+_WORTH_OFFERING = 0.25
+_MOST_STEPS_BACK, _MOST_READINGS = 6, 4
+
+
+async def _choice(call: Call, prompt: Speech, keys: list[str], topic: str) -> str | None:
+    answers = {key: {**call.prompts.commands, **call.prompts.answers}[key] for key in keys}
+    result = await call.listen(prompt, call.service.choices(answers), topic=topic)
+    return next((key for key in keys if answers[key][0] == result.best and result.confidence > 0.7), None)
+
+
+async def items_to_ask(call: Call, greeting: Speech) -> tuple[list[str], Speech]:
+    """Only what the directory can tell listings apart by, and the greeting if it is still unsaid."""
+    names = ("city", "surname", "first_name", "company")
+    sizes = await call.work(lambda: {name: call.directory.size(name) for name in names})
+    kind = "person" if sizes["surname"] or sizes["first_name"] else "company"
+    if kind == "person" and sizes["company"] > 0:
+        for prompt in (greeting + call.prompts("kind"), call.prompts("kind_keys")):
+            if answer := await _choice(call, prompt, ["person", "company"], "kind"):
+                kind = answer
+                break
+        greeting = SILENCE
+    wanted = ["surname", "first_name"] if kind == "person" else ["company"]
+    return ["city"] * (sizes["city"] > 1) + [name for name in wanted if sizes[name]], greeting
+
+
+class _Search:
+    """Hears every item before confirming any, since a later one often settles an earlier one."""
+
+    def __init__(self, call: Call, names: list[str]) -> None:
+        self.call, self.items = call, [Item(name) for name in names]
+        self.inquiry = Inquiry(call.directory, call.service.recognizer, self.items)
+        self.rungs: dict[str, str] = {}
+
+    def _ladder(self, item: Item) -> Ladder:
+        return Ladder(self.call, item, lambda: self.call.directory.index(item.name).vocabulary, partial(self.inquiry.chances, item))
+
+    async def _climb(self, item: Item) -> None:
+        rung = await self._ladder(item).climb()
+        # A name that was refused as part of a whole listing was not right first time.
+        self.rungs[item.name] = "second" if rung == "first" and self._offered.get(item.name) not in (None, *(item.allowed or ())) else rung
+        if rung == "failed":
+            raise WantsOperator
+
+    async def _gather(self, item: Item, lead: Speech) -> None:
+        call, weigh = self.call, partial(self.inquiry.chances, item)
+        keys = await call.tell(Question(lead + call.prompts(item.name), "say", item.name), item, "spoken", weigh)
+        if keys == "?" and item.name in ("city", "first_name") and len(self.items) > 1:
+            return
+        if item.spoken is None:
+            await self._climb(item)
+        elif item.result.best:
+            call.line.prepare(Speech.of(written(item.result.best, call.language)))
+
+    async def _is_it(self, conclusion: Conclusion) -> bool:
+        said = {item: written(name, self.call.language) for item, name in conclusion.names.items()}
+        name = " ".join(said[i] for i in ("first_name", "surname", "second_surname", "company") if i in said)
+        prompt = self.call.prompts("offer_listing_in" if "city" in said else "offer_listing", name=name, city=said.get("city", ""))
+        self._offered = conclusion.names
+        agreed = (await self.call.reply(prompt, conclusion.names)).agreed
+        if agreed is False:
+            self.inquiry.refused.update(conclusion.readings)
+        return bool(agreed)
+
+    def _least_sure(self) -> Item | None:
+        """The first item in doubt, or else the least certain."""
+        sureness = {
+            item: min(SURE, best_offer(self.call.directory.index(item.name).vocabulary, self.inquiry.chances(item), True).probability)
+            for item in self.items
+            if item.is_known and not item.settled
+        }
+        return min(sureness, key=sureness.__getitem__, default=None)
+
+    async def _conclude(self) -> Conclusion | None:
+        self._offered: dict[str, str] = {}
+        while True:
+            conclusion = await self.call.work(self.inquiry.conclude)
+            if conclusion and conclusion.probability >= SURE:
+                return conclusion
+            if conclusion and conclusion.probability >= _WORTH_OFFERING and not self._offered and await self._is_it(conclusion):
+                return conclusion
+            if any(item.allowed == [] for item in self.items):
+                return None
+            if (item := await self.call.work(self._least_sure)) is None:
+                return await self.call.work(self.inquiry.conclude)
+            await self._climb(item)
+
+    async def run(self, lead: Speech) -> list[Listing]:
+        at = 0
+        for _ in range(_MOST_STEPS_BACK):
+            try:
+                while at < len(self.items):
+                    await self._gather(self.items[at], lead)
+                    at, lead = at + 1, SILENCE
+                conclusion = await self._conclude()
+                break
+            except GoBack:
+                if not at:
+                    raise
+                at -= 1
+                self.items[at:] = [Item(item.name) for item in self.items[at:]]
+                self.inquiry.refused.clear()
+        else:
+            raise WantsOperator
+        for item in self.items:
+            self.call.log("item", item=item.name, rung=self.rungs.get(item.name, "first"))
+        readings = conclusion.readings if conclusion else []
+        given = [{name: [number] for name, number in reading} for reading in readings]
+        found = await self.call.work(lambda: [x for ids in given for x in self.call.directory.find(ids, _MOST_NAMESAKES)])
+        if self.items[-1].name == "company":
+            found = [listing for listing in found if not listing.surname] or found
+        return await narrow(self.call, list(dict.fromkeys(found)), [item.name for item in self.items])
+
+
+def _reading(call: Call, listing: Listing, among_others: bool) -> Speech:
+    name, place = written(listing.name, call.language), listing.street or listing.department or listing.city
+    if not listing.numbers:
+        return call.prompts("no_number", name=name)
+    number = call.spoken_number(listing.numbers[0])
+    if among_others and place:
+        return call.prompts("number_at", name=name, place=place, number=number)
+    return call.prompts("number", name=name, number=number)
+
+
+async def give_numbers(call: Call, listings: list[Listing]) -> None:
+    """Read them out, always saying whose they are, then offer to repeat or connect."""
+    call.record.listings += listings
+    call.record.outcome = "answered"
+    reading = sum((_reading(call, listing, len(listings) > 1) for listing in listings), SILENCE)
+    number = listings[0].numbers[0] if len(listings) == 1 and listings[0].numbers else ""
+    connectable = bool(number and call.dialled(number))
+    for _ in range(_MOST_READINGS):
+        await call.say(reading)
+        call.log("answered")
+        question = call.prompts("next" if connectable else "next_unconnected")
+        choice = await _choice(call, question, ["repeat", "connect", "goodbye"], "next")
+        if choice == "connect" and connectable:
+            await call.connect(number)
+        elif choice != "repeat":
+            return
+
+
+async def directory_assistance(call: Call) -> None:
+    greeting = SILENCE if call.record.turns else call.prompts("greeting")
+    names, greeting = await items_to_ask(call, greeting)
+    listings = await _Search(call, names).run(greeting) if set(names) - {"city"} else []
+    call.count_lookup()
+    if len(listings) > MOST_READ:
+        await call.say(call.prompts("several"))
+        raise WantsOperator
+    if listings:
+        await give_numbers(call, listings)
+    else:
+        call.record.outcome = "not_found"
+        await call.say(call.prompts("not_found"))
+        if await call.confirm(call.prompts("another")):
+            raise StartOver
+    await call.say(call.prompts("goodbye"))

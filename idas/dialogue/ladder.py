@@ -1,0 +1,108 @@
+"""The paper's ladder for one item: first candidate, second, spelling, and then an operator."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+from rapidfuzz.distance import Levenshtein
+
+from idas.dialogue.evidence import Chances, Item
+from idas.recognition.vocabulary import Vocabulary
+from idas.voice.speech import Speech
+from lexicon.pronunciation import pronounce
+from lexicon.text import written
+from spelling.names import letters_of
+
+if TYPE_CHECKING:
+    from idas.dialogue.call import Call
+
+SURE = 0.99
+_WORTH_OFFERING = 0.08
+_RIVAL = 0.03  # A name this likely, and one phone away, makes us spell ours back.
+
+
+@dataclass(frozen=True)
+class Offer:
+    names: list[str]  # The one that is said, then those that the caller cannot tell from it.
+    probability: float
+    spelled_back: bool
+
+
+def best_offer(vocabulary: Vocabulary, chances: Chances, by_sound: bool) -> Offer:
+    leaders = np.argsort(-chances)[:8] if len(chances) < 9 else np.argpartition(-chances, 8)[:8]
+    leaders = leaders[np.argsort(-chances[leaders])]
+    groups = [vocabulary.homophones(vocabulary.names[n]) if by_sound else [n] for n in leaders[:3]]
+    group = max(groups, key=lambda numbers: chances[numbers].sum())
+    rivals = [n for n in leaders if n not in group and chances[n] >= _RIVAL]
+    sounds = pronounce([vocabulary.names[n] for n in (group[0], *rivals)], vocabulary.compiled.language)
+    if any(Levenshtein.distance(sounds[0][0], other[0]) <= 1 for other in sounds[1:]):
+        return Offer([vocabulary.names[group[0]]], float(chances[group[0]]), True)
+    return Offer([vocabulary.names[n] for n in group], float(chances[group].sum()), False)
+
+
+@dataclass
+class Ladder:
+    """`chances` weighs the list by all that is known, which may be more than this item."""
+
+    call: "Call"
+    item: Item
+    vocabulary: Callable[[], Vocabulary]
+    chances: Callable[[], Chances]
+    sure: float = SURE  # From here on, a name is not confirmed.
+
+    async def _offer(self) -> Offer:
+        return await self.call.work(lambda: best_offer(self.vocabulary(), self.chances(), not self.item.spelled))
+
+    async def _confirmed(self, offer: Offer) -> bool:
+        call, item = self.call, self.item
+        if offer.probability < self.sure:
+            name = written(offer.names[0], call.language)
+            letters = Speech.spelled(letters_of(name, call.language))
+            prompt = call.prompts("offer_spelled" if offer.spelled_back else "offer", name=name, letters=letters)
+            reply = await call.reply(prompt, {item.name: offer.names[0]}, self.vocabulary().without(offer.names), item.name)
+            if not reply.agreed:
+                item.refused += offer.names if reply.agreed is False else []
+                item.spoken = reply.correction or item.spoken
+                return False
+        item.settle(offer.names)
+        return True
+
+    async def _spell(self) -> None:
+        """By voice; a caller who stays silent, or presses keys, spells on the keypad."""
+        call, item, vocabulary = self.call, self.item, self.vocabulary()
+        key = f"spell_{item.name}" if f"spell_{item.name}" in call.prompts.wordings else "spell"
+        keypad = await call.work(lambda: vocabulary.compiled.keypad)
+
+        def enough(keys: str) -> bool:
+            return keypad.match(keys, refused=item.refused).finished
+
+        for prompt in (key, "keypad"):
+            keys = await call.letters(call.prompts(prompt), item, enough, self.chances)
+            if keys:
+                item.allowed = keypad.match(keys, True, item.refused).names
+            if keys or item.spelled:
+                return
+
+    async def climb(self) -> str:
+        """Settle the item, and name the rung that did it. It is "failed" if none did."""
+        item = self.item
+        for rung in ("first", "second"):
+            offer = await self._offer()
+            if offer.probability < _WORTH_OFFERING:
+                break
+            if await self._confirmed(offer):
+                return rung
+        await self._spell()
+        for _ in range(2 if item.spelled or item.allowed else 0):
+            offer = await self._offer()
+            if offer.probability < _WORTH_OFFERING:
+                break
+            if await self._confirmed(offer):
+                return "spelled"
+        item.allowed = None
+        if (name := await self.call.operator(item)) is None:
+            return "failed"
+        item.refused.clear()
+        item.settle([name] if name else [])
+        return "operator"

@@ -1,0 +1,116 @@
+"""Runs an application on each call, and deals once with hang-ups, limits, errors and the log."""
+
+import asyncio
+import logging
+import os
+from collections.abc import Awaitable, Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+from idas.desk.log import CallLog
+from idas.desk.operators import Desk
+from idas.desk.records import CallRecord
+from idas.dialogue.call import Call, LookupLimitError
+from idas.dialogue.numbers import Numbering
+from idas.dialogue.prompts import Prompts
+from idas.dialogue.turns import Command, WantsOperator
+from idas.directory.directory import Directory
+from idas.directory.listing import DirectoryError
+from idas.recognition.recognizer import Recognizer
+from idas.recognition.vocabulary import Vocabulary
+from idas.settings import Settings
+from idas.telephony.line import HangUp, Line
+
+Application = Callable[[Call], Awaitable[object]]
+_MOST_STARTS = 4
+_LOG_TRIES = 15  # Each waits a minute for an import that holds the database.
+log = logging.getLogger(__name__)
+
+
+class Service:
+    """What all calls share. With no `call_log`, nothing is kept."""
+
+    def __init__(
+        self,
+        recognizer: Recognizer,
+        directory: Directory | None = None,
+        settings: Settings | None = None,
+        call_log: CallLog | None = None,
+        desk: Desk | None = None,
+    ) -> None:
+        if directory and directory.language is not recognizer.language:
+            raise DirectoryError(f"the directory's language is {directory.language.code}, not {recognizer.language.code}")
+        self.recognizer, self.directory, self.settings = recognizer, directory, settings or Settings()
+        self.call_log, self.desk = call_log, desk
+        self.prompts = Prompts(recognizer.language, self.settings.voice)
+        self.numbering = Numbering(self.settings.country or self.prompts.country)
+        self.commands = self.choices(self.prompts.commands)
+        self.workers = ThreadPoolExecutor(os.cpu_count(), "recognition")
+        self.live = 0
+
+    def choices(self, ways: Mapping[str, list[str]]) -> Vocabulary:
+        """A list with one entry for each key, named by its first wording."""
+        others = {wordings[0]: wordings[1:] for wordings in ways.values()}
+        return Vocabulary(list(others), self.recognizer.language.code, others)
+
+    @property
+    def is_full(self) -> bool:
+        return self.live >= self.settings.calls.most
+
+    async def _run(self, call: Call, application: Application) -> None:
+        if self.call_log and self.settings.calls.keep_audio:
+            await call.say(self.prompts("recorded"))
+        for _ in range(_MOST_STARTS):
+            try:
+                await application(call)
+            except WantsOperator:
+                break
+            except Command:
+                continue
+            except LookupLimitError:
+                await call.say(self.prompts("limit"))
+            if call.record.outcome == "abandoned":
+                call.record.outcome = "completed"
+            return
+        with suppress(Command):
+            await call.hand_over()
+
+    async def _attend(self, call: Call, application: Application) -> None:
+        limit = asyncio.timeout(self.settings.calls.longest_seconds)
+        try:
+            async with limit:
+                await self._run(call, application)
+        except HangUp:
+            raise
+        except Exception:
+            call.record.outcome = "too_long" if limit.expired() else "error"
+            if not limit.expired():
+                if call.line.kind == "script":
+                    raise  # A test wants to see it.
+                log.exception("Call %s failed", call.record.id)
+            await call.say(self.prompts(call.record.outcome))
+
+    async def _store(self, call_log: CallLog, record: CallRecord) -> None:
+        calls = self.settings.calls
+        for _ in range(_LOG_TRIES):
+            try:
+                return await asyncio.to_thread(call_log.store, record, calls.keep_days, calls.keep_audio)
+            except DirectoryError as error:
+                log.error("Call %s is not logged yet: %s", record.id, error)
+                await asyncio.sleep(2)
+
+    async def answer(self, line: Line, application: Application) -> CallRecord:
+        """See one call through. Whatever goes wrong in it ends that call alone."""
+        record = CallRecord(line.id, line.kind, line.caller)
+        self.live += 1
+        try:
+            with suppress(HangUp):
+                await self._attend(Call(line, self, record), application)
+        finally:
+            self.live -= 1
+            record.seconds = round(line.elapsed, 2)
+            await line.hang_up()
+        log.info("Call %s on %s: %s after %.0f s", record.id, line.kind, record.outcome, record.seconds)
+        if self.call_log:
+            await self._store(self.call_log, record)
+        return record

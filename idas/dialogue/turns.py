@@ -1,0 +1,121 @@
+"""One question and its answer: silences, and the commands that a caller may give at any time."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TYPE_CHECKING, Generic, TypeVar
+
+from acoustic.audio import RATE, Samples
+from idas.desk.records import CallRecord, Turn
+from idas.dialogue.evidence import Said, recognise
+from idas.recognition.hearing import Heard
+from idas.recognition.results import Recognition
+from idas.telephony.line import HangUp, Line, Question
+
+if TYPE_CHECKING:
+    from idas.dialogue.service import Service
+
+Value = TypeVar("Value")
+_NO_COMMAND = 0.97  # The prior that an answer is not a command.
+_MOST_SILENCES, _MOST_REPEATS = 5, 3
+_SHOWN = 5
+
+
+class Command(Exception):  # noqa: N818
+    """The caller wants to leave the question. `Service.answer` handles any that an application does not."""
+
+
+class GoBack(Command): ...
+
+
+class StartOver(Command): ...
+
+
+class WantsOperator(Command): ...
+
+
+@dataclass(frozen=True)
+class Understood(Generic[Value]):
+    """With no value and no keys, the caller was silent or does not know."""
+
+    value: Value | None = None
+    keys: str = ""
+    unknown: bool = False
+
+
+class Turns:
+    def __init__(self, line: Line, service: "Service", record: CallRecord) -> None:
+        self.line, self.service, self.record = line, service, record
+        self.prompts, self.language = service.prompts, service.recognizer.language
+        self._silences = 0
+
+    async def work(self, job: Callable[[], Value]) -> Value:
+        """Run something slow without holding up any call's audio."""
+        return await asyncio.get_running_loop().run_in_executor(self.service.workers, job)
+
+    def _hear(self, samples: Samples) -> "asyncio.Future[tuple[Heard | None, dict[str, float]]]":
+        def hear() -> tuple[Heard | None, dict[str, float]]:
+            stages: dict[str, float] = {}
+            return self.service.recognizer.hear((samples, RATE), stages), stages
+
+        return asyncio.get_running_loop().run_in_executor(self.service.workers, hear)
+
+    def _command(self, said: Said, expected: Recognition, item: str) -> str:
+        result = recognise(self.service.recognizer, said, self.service.commands, unlisted=_NO_COMMAND)
+        urgent = result.best == self.prompts.commands["emergency"][0] and item != "surname"
+        # A command that the question itself offers, such as "repeat", is its answer.
+        if result.confidence > 0.5 and (result.best != expected.best or urgent) and (urgent or result.confidence >= expected.confidence):
+            return next(key for key, ways in self.prompts.commands.items() if ways[0] == result.best)
+        return ""
+
+    async def _turn(
+        self, question: Question, interpret: Callable[[Said], tuple[Value, Recognition]] | None
+    ) -> tuple[str, Understood[Value]]:
+        """The command, if it was one, and otherwise the answer."""
+        answer = await self.line.ask(replace(question, hear=self._hear if interpret else None))
+        turn = Turn(question.topic, question.item, question.speech.text, self.line.elapsed, answer.audio, answer.keys)
+        self.record.turns.append(turn)
+        if answer.keys:
+            zero = answer.keys == "0" and question.topic != "keys"
+            return "operator" * zero, Understood(keys=answer.keys)
+        said: Said | None = answer.text or None
+        if interpret and len(answer.audio):
+            said, turn.stages = await (answer.hearing or self._hear(answer.audio))
+        if said is None or interpret is None:
+            return "silence" * (interpret is not None or not len(answer.audio)), Understood()
+        value, result = await self.work(partial(interpret, said))
+        command = await self.work(partial(self._command, said, result, question.item))
+        turn.candidates, turn.stages = result.candidates[:_SHOWN], turn.stages | result.stages
+        turn.understood = command or result.best or ""
+        return command, Understood(value)
+
+    async def turn(
+        self,
+        question: Question,
+        interpret: Callable[[Said], tuple[Value, Recognition]] | None,
+        tries: int = 2,
+    ) -> Understood[Value]:
+        """Ask until there is an answer, or `tries` silences."""
+        asked, repeats = question, 0
+        while tries:
+            command, understood = await self._turn(asked, interpret)
+            self._silences = self._silences + 1 if command == "silence" else 0
+            if not command or command == "unknown":
+                return Understood(unknown=True) if command else understood
+            if self._silences >= _MOST_SILENCES:
+                await self.line.say(self.prompts("goodbye"))
+                raise HangUp
+            if command == "emergency":
+                number = self.prompts.number([self.service.numbering.emergency])
+                self.record.outcome = "emergency"
+                for _ in range(2):
+                    await self.line.say(self.prompts("emergency", number=number))
+                raise HangUp
+            if leaving := {"back": GoBack, "restart": StartOver, "operator": WantsOperator}.get(command):
+                raise leaving
+            tries -= command == "silence"
+            if (repeats := repeats + (command != "silence")) > _MOST_REPEATS:
+                break
+            asked = question if command == "repeat" else replace(question, speech=self.prompts(command) + question.speech)
+        return Understood()
