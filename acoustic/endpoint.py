@@ -110,6 +110,16 @@ class Endpointer:
     def started(self) -> bool:
         return self._spans.start is not None
 
+    @property
+    def end(self) -> int:
+        """Where the speech so far ends. It changes whenever there is more."""
+        return self._spans.end
+
+    @property
+    def silence(self) -> float:
+        """Seconds since the speech stopped; none before it starts."""
+        return self.started * (self._spans.seen - self.end) * HOP / RATE
+
     def process(self, chunk: Samples) -> bool:
         """Take the next samples, of any length, and say whether the answer is over."""
         if self.ended:
@@ -133,12 +143,12 @@ class Endpointer:
         return self.ended
 
     def _is_over(self) -> bool:
-        spans = self._spans
-        if spans.seen * HOP >= self.longest * RATE:
+        if self._spans.seen * HOP >= self.longest * RATE:
             return True
         patience = self.pause * float(np.interp(self._peak, [15, 30], [1.5, 1.0]))
-        return self.started and (spans.seen - spans.end) * HOP >= patience * RATE
+        return self.silence >= patience
 
-    def speech(self) -> Samples:
+    def speech(self, longest: float = np.inf) -> Samples:
         """The answer so far, with a margin; empty if nothing was said."""
-        return self._spans.cut(np.concatenate([np.zeros(0, np.float32), *self._chunks]))
+        speech = self._spans.cut(np.concatenate([np.zeros(0, np.float32), *self._chunks]))
+        return speech[: int(min(len(speech), longest * RATE))]

@@ -17,7 +17,7 @@ from tqdm import tqdm
 from lexicon.language import Language, load_language
 from lexicon.pronunciation import look_up, transcribe
 from lexicon.text import fold, words
-from recipes.kokoro import HELD_OUT, Kokoro
+from recipes.kokoro import HELD_OUT, load_kokoro
 
 CLIPS = {"es": 1200, "en": 450}
 NATIVE_VOICES = {"es": ("e", "i", "p"), "en": ("a", "b")}
@@ -68,7 +68,7 @@ def script(pools: list[list[str]], language: Language, rng: random.Random) -> tu
 def synthesise(data: Path, out: Path, language: Language) -> Path:
     """Write the clips and their manifest, and return the manifest's path."""
     out.mkdir(parents=True, exist_ok=True)
-    kokoro, pools = Kokoro(data / "voices" / "styles.npz"), name_pool(data, language)
+    kokoro, pools = load_kokoro(data, language), name_pool(data, language)
     voices = sorted(set(kokoro.styles) - set(HELD_OUT))
     native = [voice for voice in voices if voice.startswith(NATIVE_VOICES[language.code])]
     with (out / "manifest.csv").open("w", encoding="utf-8", newline="", buffering=1) as file:
@@ -82,7 +82,7 @@ def synthesise(data: Path, out: Path, language: Language) -> Path:
             blend = {voice: 1.0} if voice == other else {voice: 1 - share, other: share}
             path = out / f"{number:05}.flac"
             if not path.exists():
-                speech = kokoro.say(transcription, language.code, blend, rng.uniform(0.85, 1.15))
+                speech = kokoro(transcription, blend, rng.uniform(0.85, 1.15))
                 soundfile.write(out / "partial.flac", speech, 8000)
                 (out / "partial.flac").replace(path)
             manifest.writerow([path.name, f"kokoro-{voice}", text])

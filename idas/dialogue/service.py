@@ -46,16 +46,11 @@ class Service:
         self.numbering = Numbering(self.settings.country or self.prompts.country)
         self.commands = self.choices(self.prompts.commands)
         self.workers = ThreadPoolExecutor(os.cpu_count(), "recognition")
-        self.live = 0
 
     def choices(self, ways: Mapping[str, list[str]]) -> Vocabulary:
         """A list with one entry for each key, named by its first wording."""
         others = {wordings[0]: wordings[1:] for wordings in ways.values()}
         return Vocabulary(list(others), self.recognizer.language.code, others)
-
-    @property
-    def is_full(self) -> bool:
-        return self.live >= self.settings.calls.most
 
     async def _run(self, call: Call, application: Application) -> None:
         if self.call_log and self.settings.calls.keep_audio:
@@ -102,12 +97,10 @@ class Service:
     async def answer(self, line: Line, application: Application) -> CallRecord:
         """See one call through. Whatever goes wrong in it ends that call alone."""
         record = CallRecord(line.id, line.kind, line.caller)
-        self.live += 1
         try:
             with suppress(HangUp):
                 await self._attend(Call(line, self, record), application)
         finally:
-            self.live -= 1
             record.seconds = round(line.elapsed, 2)
             await line.hang_up()
         log.info("Call %s on %s: %s after %.0f s", record.id, line.kind, record.outcome, record.seconds)

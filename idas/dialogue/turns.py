@@ -88,6 +88,7 @@ class Turns:
         command = await self.work(partial(self._command, said, result, question.item))
         turn.candidates, turn.stages = result.candidates[:_SHOWN], turn.stages | result.stages
         turn.understood = command or result.best or ""
+        self.line.caption("caller", turn.understood)
         return command, Understood(value)
 
     async def turn(

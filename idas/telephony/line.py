@@ -76,3 +76,6 @@ class Line(ABC):
 
     def prepare(self, speech: Speech) -> None:  # noqa: B027
         """A hint that this may have to be said soon."""
+
+    def caption(self, who: str, text: str) -> None:  # noqa: B027
+        """What the "system" says or the "caller" was understood to say, for a line that can show it."""

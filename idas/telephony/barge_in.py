@@ -1,0 +1,73 @@
+"""Tells a caller's voice from noise and from the echo of our own prompt."""
+
+from collections import deque
+
+import numpy as np
+
+from acoustic.audio import FRAME, RATE, Samples
+
+_ECHO_FRAMES = 25  # An echo may come this late.
+_UNKNOWN_ECHO = 0.25  # Its power as a share of ours, until the line has shown its own: 6 dB down.
+_HEADROOM = 3.0
+_QUIET_FRAMES, _QUIET_MEMORY = 10, 150
+_ABOVE_NOISE, _FAINTEST = 6.0, 1e-5
+_VOICED_FRAMES, _PERIODIC = 3, 0.55
+_LAGS = slice(RATE // 400, RATE // 70)
+_WINDOW = 2 * FRAME
+_HANN = np.hanning(_WINDOW)
+_HANN_CORRELATION = np.correlate(_HANN, _HANN, "full")[_WINDOW - 1 :]
+
+
+def is_voiced(samples: Samples) -> bool:
+    """Whether two frames repeat at a voice's pitch, and are more than one or two pure tones."""
+    spectrum = np.abs(np.fft.rfft((samples - samples.mean()) * _HANN, 2 * _WINDOW)) ** 2
+    # Flattening the spectrum keeps a rumble from passing for a pitch.
+    flat = spectrum / (np.convolve(spectrum, np.ones(49) / 49, "same") + 1e-3 * spectrum.mean() + 1e-12) ** 0.6
+    correlation = np.fft.irfft(flat)[:_WINDOW] / np.maximum(_HANN_CORRELATION, 1e-3)
+    lines = np.sort(spectrum)[-12:].sum() / (spectrum.sum() + 1e-12)
+    return bool(correlation[_LAGS].max() > _PERIODIC * correlation[0] and lines < 0.995)
+
+
+class EchoGuard:
+    """Give it every frame in each direction, as it passes."""
+
+    def __init__(self) -> None:
+        self._sent = deque([0.0], _ECHO_FRAMES)
+        self._powers = deque([0.0], _ECHO_FRAMES)
+        self._ratios: deque[float] = deque(maxlen=150)
+        self._recent: deque[Samples] = deque([np.zeros(FRAME, np.float32)], _QUIET_FRAMES)
+        self.quiet, self._floor, self._floor_age = list(self._recent), np.inf, 0
+        self._voiced = self._filled = 0
+
+    def sent(self, frame: Samples) -> None:
+        self._sent.append(float(frame @ frame) / FRAME)
+
+    @property
+    def is_speaking(self) -> bool:
+        return self._voiced >= _VOICED_FRAMES
+
+    def filler(self) -> Samples:
+        """A frame of the line's own background."""
+        self._filled += 1
+        return self.quiet[self._filled % len(self.quiet)]
+
+    def _follow_noise(self) -> None:
+        self._floor_age += 1
+        power = float(np.mean(list(self._powers)[-_QUIET_FRAMES:]))
+        if len(self._powers) > _QUIET_FRAMES and power <= self._floor * 2 ** (self._floor_age / _QUIET_MEMORY * 4):
+            self.quiet, self._floor, self._floor_age = list(self._recent), max(power, 1e-9), 0
+
+    def received(self, frame: Samples) -> Samples:
+        """The frame, or background in its place if it is only echo."""
+        power, ours = float(frame.var()), max(self._sent)
+        self._powers.append(power)
+        self._recent.append(frame)
+        self._follow_noise()
+        if ours > 1e-3 and len(self._sent) == _ECHO_FRAMES and self._sent[0] > 1e-3:
+            self._ratios.append(max(self._powers) / ours)
+        known = len(self._ratios) >= _ECHO_FRAMES
+        echo = ours * (min(_HEADROOM * sorted(self._ratios)[len(self._ratios) // 2], 1.0) if known else _UNKNOWN_ECHO)
+        loud = power > max(echo, _ABOVE_NOISE * self._floor, _FAINTEST)
+        voiced = loud and is_voiced(np.concatenate(list(self._recent)[-2:]))
+        self._voiced = self._voiced + 1 if voiced else 0
+        return self.filler() if 2 * self._floor < power <= echo else frame

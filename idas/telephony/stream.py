@@ -1,0 +1,164 @@
+"""A live line: paces prompts out, and listens for speech and keys. Transports only move frames."""
+
+import asyncio
+from abc import abstractmethod
+from collections import deque
+from collections.abc import Awaitable
+from time import monotonic
+from typing import Any
+
+import numpy as np
+import soxr
+
+from acoustic.audio import FRAME, RATE, Samples
+from acoustic.endpoint import MARGIN, Endpointer
+from idas.telephony.barge_in import EchoGuard
+from idas.telephony.line import Answer, HangUp, Line, Question
+from idas.voice.speech import Speech
+from idas.voice.voice import Voice
+
+PATIENCE, KEY_PAUSE = 5.0, 3.0  # Seconds of waiting for an answer, and for another key.
+_STEP = FRAME / RATE
+_PRE_ROLL = 20  # Frames from before the prompt stopped that belong to the answer.
+_STARVED = 0.15  # Seconds without audio after which the line counts as silent.
+_TYPING_ON = 1.2
+_MOST_KEYS, _BACKLOG = 100, 1500
+_SILENT = np.zeros(FRAME, np.float32)
+
+
+def to_pcm(frame: Samples) -> bytes:
+    return (np.clip(frame, -1, 1) * 32767).astype("<i2").tobytes()
+
+
+class StreamLine(Line):
+    """A transport calls `received`, `pressed` and `lost`, and sends what `_send` is given."""
+
+    def __init__(self, voice: Voice, caller: str = "") -> None:
+        super().__init__(caller)
+        self._voice, self._guard, self._began = voice, EchoGuard(), monotonic()
+        self._playing: deque[Samples] = deque()
+        self._frames: deque[Samples] = deque(maxlen=_BACKLOG)
+        self._partial, self._last_audio = _SILENT[:0], self._began
+        self._resamplers: dict[int, Any] = {}
+        self._keys, self._deaf_until, self._ticks = "", 0.0, 0
+        self._changed = asyncio.Event()
+        self.gone = self.held = False
+        self._clock = asyncio.create_task(self._keep_time())
+
+    @abstractmethod
+    def _send(self, pcm: bytes) -> None:
+        """20 ms at 8 kHz, 16-bit little-endian."""
+
+    @abstractmethod
+    async def _close(self) -> None: ...
+
+    @property
+    def elapsed(self) -> float:
+        return monotonic() - self._began
+
+    def received(self, pcm: bytes, rate: int = RATE) -> None:
+        samples = np.frombuffer(pcm, "<i2", len(pcm) // 2) / np.float32(32768)
+        if rate != RATE:
+            if rate not in self._resamplers:
+                self._resamplers[rate] = soxr.ResampleStream(rate, RATE, 1, quality="LQ")
+            samples = self._resamplers[rate].resample_chunk(samples)
+        whole = np.concatenate([self._partial, samples])
+        count, self._last_audio = len(whole) // FRAME, monotonic()
+        self._partial = whole[count * FRAME :]
+        if not self.held:
+            self._frames.extend(map(self._guard.received, whole[: count * FRAME].reshape(count, FRAME)))
+            self._changed.set()
+
+    def pressed(self, key: str) -> None:
+        if monotonic() < self._deaf_until:
+            self._deaf_until = monotonic() + _TYPING_ON
+        elif len(key) == 1 and key in "0123456789*#" and len(self._keys) < _MOST_KEYS:
+            self._keys += key
+            self._changed.set()
+
+    def lost(self) -> None:
+        self.gone = True
+        self._changed.set()
+
+    async def _keep_time(self) -> None:
+        due = monotonic()
+        while not self.gone:
+            if not self.held:
+                frame = self._playing.popleft() if self._playing else _SILENT
+                self._guard.sent(frame)
+                self._send(to_pcm(frame))
+                self._ticks += 1
+                # Some phones send nothing while nobody speaks.
+                if monotonic() - self._last_audio > _STARVED:
+                    self._frames.append(self._guard.filler())
+                self._changed.set()
+            due = max(due + _STEP, monotonic() - 5 * _STEP)
+            await asyncio.sleep(due - monotonic())
+
+    async def _wait(self) -> None:
+        if not self.gone:
+            await self._changed.wait()
+        self._changed.clear()
+        if self.gone:
+            raise HangUp
+
+    async def _play(self, speech: Speech, interruptible: bool) -> None:
+        self.caption("system", speech.text)
+        parts = deque(map(self._voice.start, speech.parts))
+        # Only speech that starts during the prompt interrupts it, not the tail of the last answer.
+        armed = False
+        try:
+            while (parts or self._playing) and not self._keys:
+                while parts and parts[0].done():
+                    audio = parts.popleft().result()
+                    self._playing.extend(np.pad(audio, (0, -len(audio) % FRAME)).reshape(-1, FRAME))
+                await self._wait()
+                if interruptible and armed and self._guard.is_speaking:
+                    break
+                armed |= not self._guard.is_speaking
+        finally:
+            self._playing.clear()
+
+    def prepare(self, speech: Speech) -> None:
+        for part in speech.parts:
+            self._voice.start(part)
+
+    async def say(self, speech: Speech) -> None:
+        await self._play(speech, interruptible=False)
+
+    async def _collect_keys(self, question: Question) -> Answer:
+        keys, since = "", self._ticks
+        while (self._ticks - since) * _STEP < KEY_PAUSE and len(keys) < _MOST_KEYS:
+            if not self._keys:
+                await self._wait()
+                continue
+            keys, self._keys, since = keys + self._keys[0], self._keys[1:], self._ticks
+            if question.enough_keys(keys):
+                break
+        if question.topic == "spell" and not keys.endswith("#"):
+            # The rest of a name that is already unique must not answer the next question.
+            self._keys, self._deaf_until = "", monotonic() + _TYPING_ON
+        return Answer(keys=keys)
+
+    async def ask(self, question: Question) -> Answer:
+        await self._play(question.speech, interruptible=True)
+        while len(self._frames) > _PRE_ROLL:
+            self._frames.popleft()
+        endpointer, since = Endpointer(question.pause, question.longest + PATIENCE), self._ticks
+        endpointer.process(np.concatenate(self._guard.quiet))
+        early: tuple[int, Awaitable[Any] | None] = -1, None
+        while not self._keys:
+            while self._frames:
+                if endpointer.process(self._frames.popleft()):
+                    return Answer(endpointer.speech(question.longest), hearing=early[1] if early[0] == endpointer.end else None)
+                if question.hear and endpointer.silence >= MARGIN and early[0] != endpointer.end:
+                    early = endpointer.end, question.hear(endpointer.speech(question.longest))
+            if not endpointer.started and (self._ticks - since) * _STEP >= PATIENCE:
+                return Answer()
+            await self._wait()
+        return await self._collect_keys(question)
+
+    async def hang_up(self) -> None:
+        self.lost()
+        self._clock.cancel()
+        await self._close()
