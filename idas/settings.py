@@ -27,6 +27,7 @@ class Network(_Section, frozen=True):
     advertise: str = ""  # The address that peers reach us at, if it is not `listen`.
     peers: tuple[str, ...] = ()
     hosts: tuple[str, ...] = ()  # Names under which browsers may open the phone.
+    rtp_ports: tuple[Port, Port] = (30_000, 32_000)
 
     def __post_init__(self) -> None:
         address = ipaddress.ip_address(self.listen)
@@ -36,6 +37,10 @@ class Network(_Section, frozen=True):
             raise ValueError("to listen beyond this machine, name the addresses that may call in `peers`")
         if address.is_unspecified and not self.advertise:
             raise ValueError("with `listen` on every address, give the one for peers in `advertise`")
+
+    @property
+    def is_local(self) -> bool:
+        return ipaddress.ip_address(self.listen).is_loopback
 
     def allows(self, peer: str) -> bool:
         address = ipaddress.ip_address(peer.removeprefix("::ffff:"))

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from idas.recognition.lists import read_names
+from idas.recognition.vocabulary import Vocabulary
 from idas.tables import TableError, read_table
 
 
@@ -32,3 +34,21 @@ def read_trials(path: Path) -> list[Trial]:
     if not trials:
         raise TableError(f"{path}: holds no trials")
     return trials
+
+
+@dataclass(frozen=True)
+class TrialSet:
+    name: str
+    trials: list[Trial]
+    vocabulary: Vocabulary
+
+    @classmethod
+    def load(cls, folder: Path, language: str) -> "TrialSet":
+        """With no `names.txt`, the list is just the answers."""
+        trials, listed = read_trials(folder / "trials.csv"), folder / "names.txt"
+        names = read_names(listed) if listed.exists() else [trial.answer for trial in trials]
+        return cls(folder.resolve().name, trials, Vocabulary(names, language))
+
+    def right(self, trial: Trial) -> list[int]:
+        """The list's numbers for the answer and its homophones."""
+        return [n for name in trial.answers if (n := self.vocabulary.number(name)) is not None]

@@ -1,6 +1,8 @@
 """A model bundle: a folder of arrays, and one JSON file with the format's version."""
 
 import json
+import shutil
+import tempfile
 import zipfile
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -24,6 +26,11 @@ class BundleError(ValueError):
     """A folder that cannot be used as a model."""
 
 
+def check_replaceable(out: Path) -> None:
+    if out.exists() and not (out / DESCRIPTION).exists() and (out.is_file() or any(out.iterdir())):
+        raise BundleError(f"{out} exists and is not a model bundle, so it is left as it is")
+
+
 @dataclass(frozen=True)
 class Calibration:
     verified: Fusion
@@ -44,10 +51,22 @@ class Bundle:
     def profile(self) -> str:
         return "neural" if self.acoustic.network else "classic"
 
-    def save(self, folder: Path) -> None:
-        folder.mkdir(parents=True, exist_ok=True)
+    def install(self, out: Path) -> None:
+        """Save it. A bundle that is there stays whole until this one is, and other files stay."""
+        check_replaceable(out := out.resolve())
+        out.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=out.parent, prefix=f".{out.name}.") as work:
+            new = Path(work) / "new"
+            shutil.copytree(out, new) if out.exists() else new.mkdir()
+            self._save(new)
+            if out.exists():
+                out.rename(Path(work) / "old")
+            new.rename(out)
+
+    def _save(self, folder: Path) -> None:
         for part in _PARTS:
-            save_arrays(getattr(self, part), folder / f"{part}.npz")
+            save_arrays(getattr(self, part), path := folder / f"{part}.npz")
+            path.chmod(0o644)  # A service often runs as another user.
         description = {
             "format": FORMAT,
             "language": self.language,

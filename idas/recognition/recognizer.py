@@ -27,6 +27,7 @@ from spelling.speller import Speller
 
 # A file, samples with their rate, or what `hear` made of either, to try it on several lists.
 Audio = str | PathLike[str] | tuple[NDArray[Any], int] | Heard
+_SAMPLE = Path(__file__).parents[1] / "demo" / "en" / "city.flac"
 _SPELLED_ACCEPT = 0.97
 _TRUST_IN_SPOKEN = 0.7  # A caller who is spelling was misheard, so the rest goes by the list.
 
@@ -73,6 +74,12 @@ class Recognizer:
     def yes_or_no(self) -> Vocabulary:
         phrases = load_phrases(self.language)
         return Vocabulary([phrases.yes[0], phrases.no[0]], self.language.code)
+
+    def warm_up(self, vocabulary: Vocabulary, spelled: bool = False) -> None:
+        """Compile the list and load every stage now, so that the first answer is not slow."""
+        (self.spell if spelled else self.recognize)(_SAMPLE, vocabulary)
+        if self.pipeline.opinion:
+            _ = self.pipeline.opinion.decoder
 
     def hear(self, audio: Audio, stages: dict[str, float] | None = None) -> Heard | None:
         if isinstance(audio, Heard):

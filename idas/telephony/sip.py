@@ -6,6 +6,7 @@ import re
 import socket
 from functools import partial
 
+from aiortp import PortAllocator
 from aiosipua import IncomingCall, Registration, SdpMessage, parse_sdp, SipDigestAuth, SipRequest, SipResponse, SipUAC, SipUAS
 from aiosipua.dialog import DialogState
 from aiosipua.transport import UdpSipTransport
@@ -31,6 +32,7 @@ class SipServer(SipUAS):
         self._client = SipUAC(transport, advertised_addr=advertised)
         super().__init__(transport, user_agent="idas", uac=self._client, advertised_addr=advertised)
         self._exchange, self._registrar = exchange, registrar
+        self._ports = PortAllocator(network.rtp_ports)
         self._lines: dict[str, SipLine] = {}
         self._ringing: set[asyncio.Task[None]] = set()
         self._handlers["INFO"] = self._info
@@ -96,8 +98,8 @@ class SipServer(SipUAS):
             call.ringing()
             await asyncio.sleep(_RING)
             assert offer
-            media = await open_media(offer, codec, exchange.network.listen)
-        except (MediaError, OSError) as error:
+            media = await open_media(offer, codec, exchange.network.listen, self._ports)
+        except (MediaError, OSError, RuntimeError) as error:
             log.info("Refused a call from %s: %s", call.source_addr[0], error)
             call.reject(488 if isinstance(error, MediaError) else 503)
             return self._forget(call)

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable
 from contextlib import suppress
 
-from aiortp import RTPSession
+from aiortp import PortAllocator, RTPSession
 from aiosipua import IncomingCall, SdpMessage, SipUAC, negotiate_sdp
 
 from idas.telephony.exchange import Exchange
@@ -46,13 +46,13 @@ class _Media(RTPSession):
 
     @property
     def port(self) -> int:
-        return int(self._rtp_transport._transport.get_extra_info("sockname")[1])  # type: ignore[union-attr]
+        return self._allocated_rtp_port or 0
 
 
-async def open_media(offer: SdpMessage, codec: int, listen: str) -> _Media:
+async def open_media(offer: SdpMessage, codec: int, listen: str, ports: PortAllocator) -> _Media:
     keys = _key_payload(offer) or 101
     media = await _Media.create(
-        (listen, 0), offer.rtp_address or ("", 0), codec, dtmf_payload_type=keys, jitter_prefetch=1, skip_audio_gaps=True
+        (listen, 0), offer.rtp_address or ("", 0), codec, dtmf_payload_type=keys, jitter_prefetch=1, skip_audio_gaps=True, port_allocator=ports
     )
     assert isinstance(media, _Media)
     media.payload_types = codec, keys, 13  # 13 is comfort noise.

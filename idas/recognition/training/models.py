@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from joblib import Parallel, delayed
+from joblib import Parallel, delayed, effective_n_jobs
 from tqdm import tqdm
 
 from acoustic.audio import Matrix
@@ -96,8 +96,11 @@ def train_neural(
     start: Network | None,
     checkpoint: Path,
 ) -> AcousticModel:
+    import torch
+
     from acoustic.training.network import Lesson, NetworkTrainer
 
+    torch.set_num_threads(effective_n_jobs(None))
     projected, tying, mixtures = _continuous(shards, units, sizes)
     lessons = []
     for shard in shards:

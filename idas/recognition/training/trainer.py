@@ -14,7 +14,7 @@ from acoustic.audio import RATE
 from acoustic.model import AcousticModel
 from acoustic.topology import SILENCE
 from idas.recognition.arrays import load_arrays, save_arrays
-from idas.recognition.bundle import DESCRIPTION, Bundle, BundleError
+from idas.recognition.bundle import Bundle, check_replaceable
 from idas.recognition.hearing import Ear, Heard
 from idas.recognition.opinion import SecondOpinion
 from idas.recognition.pipeline import Pipeline
@@ -71,24 +71,9 @@ def _held_out_words(material: Material, ear: Ear, count: int) -> list[tuple[Exce
     return [(excerpt, result) for excerpt, result in heard if result and excerpt.text]
 
 
-def _install(bundle: Bundle, out: Path) -> None:
-    """The old bundle stays in place until the new one is complete."""
-    with tempfile.TemporaryDirectory(dir=out.parent, prefix=f".{out.name}.") as work:
-        bundle.save(new := Path(work) / "new")
-        if out.exists():
-            kept = [path for path in out.iterdir() if not (new / path.name).exists()]
-            for path in kept:
-                (shutil.copytree if path.is_dir() else shutil.copy2)(path, new / path.name)
-            out.rename(Path(work) / "old")
-        new.rename(out)
-
-
 def train(recipe: Recipe, out: Path) -> Bundle:
     """Features, alignments and checkpoints are cached, so a stopped run goes on where it was."""
-    out = out.resolve()
-    if out.exists() and not (out / DESCRIPTION).exists() and (out.is_file() or any(out.iterdir())):
-        raise BundleError(f"{out} exists and is not a model bundle, so it is left as it is")
-    out.parent.mkdir(parents=True, exist_ok=True)
+    check_replaceable(out)
     material = Material(recipe)
     language, model = material.language, _acoustic_model(material, recipe)
     letters = _letters(material, model)
@@ -110,5 +95,5 @@ def train(recipe: Recipe, out: Path) -> Bundle:
         "sizes": asdict(recipe.sizes) | {"states": model.mixtures.states, "gaussians": len(model.mixtures.weights)},
     }
     bundle = Bundle(language.code, model, costs, letters, calibration, summary)
-    _install(bundle, out)
+    bundle.install(out)
     return bundle

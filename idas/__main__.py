@@ -1,0 +1,5 @@
+"""`python -m idas`."""
+
+from idas.cli.main import main
+
+raise SystemExit(main())

@@ -1,0 +1,1 @@
+"""The `idas` command: the only place that wires everything together."""

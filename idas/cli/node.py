@@ -1,0 +1,104 @@
+"""One running service: the dialogue, the voice and the servers, put together."""
+
+import asyncio
+import gc
+import logging
+import signal
+import threading
+import webbrowser
+from collections.abc import Sequence
+from contextlib import AsyncExitStack, suppress
+from functools import partial
+from time import monotonic
+from typing import NamedTuple
+
+from idas.desk.log import CallLog
+from idas.dialogue.service import Application, Service
+from idas.directory.directory import Directory
+from idas.directory.listing import KINDS, DirectoryError
+from idas.recognition.recognizer import Recognizer
+from idas.settings import Settings
+from idas.telephony.audiosocket import AudioSocketServer
+from idas.telephony.exchange import Exchange
+from idas.telephony.sip import SipServer
+from idas.telephony.web import WebServer
+from idas.voice.voice import Voice, choose_synthesiser
+
+_REFRESH, _EXPIRE = 0.5, 3600.0  # Seconds between looks at the directory, and at the log.
+log = logging.getLogger(__name__)
+
+
+class Ports(NamedTuple):
+    sip: int | None = None
+    audiosocket: int | None = None
+    http: int | None = None
+
+
+class Node:
+    def __init__(
+        self, recognizer: Recognizer, directory: Directory, settings: Settings, application: Application, examples: Sequence[str] = ()
+    ) -> None:
+        self._directory, self._examples, self._log = directory, list(examples), CallLog(directory.engine)
+        self.service = service = Service(recognizer, directory, settings, self._log)
+        synthesiser = choose_synthesiser(recognizer.language, recognizer.bundle.profile, settings.voice.model)
+        log.info("Speaking with %s", synthesiser.name)
+        voice = Voice(recognizer.language, synthesiser, directory.respellings)
+        voice.keep_ready(service.prompts.fixed_parts())
+        self._refresh()
+        for spelled in (False, True):
+            recognizer.warm_up(service.commands, spelled)
+        answer = partial(service.answer, application=application)
+        self.exchange = Exchange(answer, voice, settings.network, settings.calls.most)
+
+    def _refresh(self) -> None:
+        """Compile a changed list now, so that no caller waits for it."""
+        for kind in KINDS:
+            self._directory.index(kind).compile()
+
+    async def _keep_house(self) -> None:
+        expired = -_EXPIRE
+        while True:
+            try:
+                await asyncio.to_thread(self._refresh)
+                if monotonic() - expired >= _EXPIRE or expired < 0:
+                    expired = monotonic()
+                    await asyncio.to_thread(self._log.expire)
+            except DirectoryError as error:
+                log.error("%s", error)
+            await asyncio.sleep(_REFRESH)
+
+    async def start(self, stack: AsyncExitStack, ports: Ports) -> None:
+        """The web server comes last, so that /readyz means every line is open."""
+        exchange, settings = self.exchange, self.service.settings
+        stack.callback(exchange.voice.close)
+        stack.callback(self.service.workers.shutdown, cancel_futures=True)
+        audiosocket = AudioSocketServer(exchange, can_transfer=bool(ports.http))
+        if ports.audiosocket:
+            await audiosocket.start(ports.audiosocket)
+            stack.push_async_callback(audiosocket.stop)
+            log.info("AudioSocket on %s port %d", settings.network.listen, ports.audiosocket)
+        if ports.sip:
+            stack.push_async_callback((sip := SipServer(exchange, ports.sip, settings.registrar)).stop)
+            await sip.start()
+            log.info("SIP on %s port %d", settings.network.listen, ports.sip)
+        if ports.http:
+            stack.push_async_callback((web := WebServer(exchange, audiosocket.destinations, self._examples)).stop)
+            await web.start(ports.http)
+            log.info("The browser phone is at http://localhost:%d/", ports.http)
+        stack.callback(asyncio.create_task(self._keep_house()).cancel)
+        stack.push_async_callback(exchange.close)
+
+    async def _serve(self, ports: Ports, open_browser: bool) -> None:
+        stop = asyncio.Event()
+        with suppress(NotImplementedError):  # Windows has only Ctrl-C, which cancels this task.
+            for number in (signal.SIGTERM, signal.SIGINT):
+                asyncio.get_running_loop().add_signal_handler(number, stop.set)
+        async with AsyncExitStack() as stack:
+            await self.start(stack, ports)
+            gc.freeze()  # Otherwise each full collection walks every name, and the audio stutters.
+            if open_browser:
+                threading.Thread(target=webbrowser.open, args=[f"http://localhost:{ports.http}/"], daemon=True).start()
+            await stop.wait()
+
+    def run(self, ports: Ports, open_browser: bool = False) -> None:
+        asyncio.run(self._serve(ports, open_browser))

@@ -1,0 +1,67 @@
+"""`idas serve`: its options, and loading what it runs."""
+
+import argparse
+import inspect
+import logging
+import runpy
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from idas.cli.common import Commands, Options, command, recognizer_for
+
+if TYPE_CHECKING:
+    from idas.dialogue.service import Application
+    from idas.directory.directory import Directory
+    from idas.recognition.recognizer import Recognizer
+
+HTTP_PORT = 8080
+
+
+def port(text: str) -> int:
+    if not text.isdecimal() or not 0 < int(text) < 65536:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a port")
+    return int(text)
+
+
+def _application(path: Path | None) -> "Application":
+    from idas.dialogue.assistance import directory_assistance
+
+    if path is None:
+        return directory_assistance
+    if not inspect.iscoroutinefunction(application := runpy.run_path(str(path)).get("app")):
+        raise ValueError(f"{path} must define `async def app(call)`")
+    return application
+
+
+def serve(options: Options) -> None:
+    """Take calls by SIP, from Asterisk, or from a browser. With no port given, just the browser."""
+    from idas.cli.node import Node, Ports
+    from idas.directory.directory import Directory
+    from idas.settings import Settings, load_settings
+
+    settings = load_settings(options.settings) if options.settings else Settings()
+    if not settings.network.is_local and (options.sip or options.audiosocket) and not settings.country:
+        raise ValueError('real lines need a country in the settings, such as country = "ES"')
+    ports = Ports(options.sip, options.audiosocket, options.http)
+    application = _application(options.app)
+    with Directory(options.db) as directory:
+        recognizer = recognizer_for(options, options.language or directory.language.code)
+        Node(recognizer, directory, settings, application).run(ports if any(ports) else Ports(http=HTTP_PORT))
+
+
+def serve_demo(options: Options, recognizer: "Recognizer", directory: "Directory", examples: list[str]) -> None:
+    from idas.cli.node import Node, Ports
+    from idas.settings import Calls, Settings
+
+    logging.getLogger("idas").setLevel(logging.INFO)
+    settings = Settings(calls=Calls(keep_audio=False))
+    Node(recognizer, directory, settings, _application(None), examples).run(Ports(http=options.http), open_browser=True)
+
+
+def register(commands: Commands) -> None:
+    parser = command(commands, "serve", serve, "db", "language?", "model", quiet_log=False)
+    parser.add_argument("--sip", type=port, metavar="PORT", help="UDP")
+    parser.add_argument("--audiosocket", type=port, metavar="PORT")
+    parser.add_argument("--http", type=port, metavar="PORT", help="the browser phone, and /readyz")
+    parser.add_argument("--settings", "--config", type=Path, metavar="FILE", help="a TOML file")
+    parser.add_argument("--app", type=Path, metavar="FILE", help="a Python file with your own `async def app(call)`")

@@ -1,0 +1,21 @@
+"""Synthesise the demo's caller, in voices that no model has heard: `python -m recipes.demo_clips DATA`."""
+
+import sys
+from pathlib import Path
+
+import soundfile
+
+from acoustic.audio import RATE
+from idas import demo
+from lexicon.language import load_language
+from lexicon.pronunciation import transcribe
+from recipes.kokoro import load_kokoro
+
+VOICES = {"en": "am_michael", "es": "em_santa"}
+
+if __name__ == "__main__":
+    for code, voice in VOICES.items():
+        kokoro = load_kokoro(Path(sys.argv[1]), language := load_language(code))
+        for item, path in demo.recordings(code).items():
+            said = transcribe([demo.wanted(code)[item]], language)[0][0]
+            soundfile.write(path, kokoro(f"{said}.", {voice: 1.0}), RATE)
