@@ -18,7 +18,9 @@ Matrix = NDArray[np.float32]
 # Telephone systems store these without a header, always at 8 kHz.
 _HEADERLESS = {".ulaw": "ULAW", ".ul": "ULAW", ".alaw": "ALAW", ".al": "ALAW", ".gsm": "GSM610"}
 # libsndfile reads what is left of a cut file, and tells only its log.
-_SHORT_CHUNK = re.compile(r"^\s*(?:data|SSND|Data Size)\s*: (\d+) \(should be (\d+)\)", re.MULTILINE)
+_SHORT_CHUNK = re.compile(
+    r"^\s*(?:data|SSND|Data Size)\s*: (\d+) \(should be (\d+)\)", re.MULTILINE
+)
 _OPEN_ENDED = 0x7F00_0000  # Programs that write to a pipe declare a size above this.
 
 

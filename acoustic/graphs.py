@@ -56,7 +56,9 @@ def spike_list(words: Sequence[Phones]) -> Graph:
     states = np.column_stack([spoken, np.zeros_like(spoken)]).ravel().astype(np.int64)
     last_blanks = 2 * (closing - np.arange(len(closing))) - 1
     between = np.setdiff1d(np.arange(1, len(states), 2), last_blanks, assume_unique=True)
-    return _parallel_chains(states, last_blanks, between[states[between - 1] != states[between + 1]])
+    return _parallel_chains(
+        states, last_blanks, between[states[between - 1] != states[between + 1]]
+    )
 
 
 class Network:

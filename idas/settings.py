@@ -34,9 +34,13 @@ class Network(_Section, frozen=True):
         for peer in self.peers:
             ipaddress.ip_network(peer)
         if not address.is_loopback and not self.peers:
-            raise ValueError("to listen beyond this machine, name the addresses that may call in `peers`")
+            raise ValueError(
+                "to listen beyond this machine, name the addresses that may call in `peers`"
+            )
         if address.is_unspecified and not self.advertise:
-            raise ValueError("with `listen` on every address, give the one for peers in `advertise`")
+            raise ValueError(
+                "with `listen` on every address, give the one for peers in `advertise`"
+            )
 
     @property
     def is_local(self) -> bool:
@@ -124,7 +128,9 @@ class Settings(_Section, frozen=True):
 
     def __post_init__(self) -> None:
         if self.country and self.country not in phonenumbers.SUPPORTED_REGIONS:
-            raise ValueError(f"country must be a code in capitals, such as US or ES, not {self.country!r}")
+            raise ValueError(
+                f"country must be a code in capitals, such as US or ES, not {self.country!r}"
+            )
 
 
 def load_settings(path: Path) -> Settings:
@@ -139,4 +145,6 @@ def load_settings(path: Path) -> Settings:
             places[name] = str(path.parent / value)
             if not Path(places[name]).exists():
                 raise ValueError(f"{path}: voice.{name}: {places[name]} does not exist")
-    return msgspec.structs.replace(settings, voice=msgspec.structs.replace(settings.voice, **places))
+    return msgspec.structs.replace(
+        settings, voice=msgspec.structs.replace(settings.voice, **places)
+    )

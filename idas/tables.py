@@ -52,7 +52,9 @@ def find_header(
     best, found = 0, None
     for number, line in enumerate(islice(lines(path, encoding), HEADER_WITHIN), 1):
         for separator in SEPARATORS:
-            cells = next(csv.reader([line[:20_000]], delimiter=separator, skipinitialspace=True), [])
+            cells = next(
+                csv.reader([line[:20_000]], delimiter=separator, skipinitialspace=True), []
+            )
             if (matches := len(set(filter(is_known, cells)))) > best:
                 best, found = matches, Header(number, separator, cells)
     return found

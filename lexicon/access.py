@@ -22,7 +22,9 @@ def frame_scores(scores: Scores, costs: EditCosts) -> tuple[Scores, Scores]:
     """
     inserted = scores[:, :, 1:] - costs.insertion[1:] / _FRAMES_A_PHONE
     filler = np.maximum(scores[:, 0, 0], inserted.max(axis=(1, 2)))
-    return _substituted(scores, np.ascontiguousarray(costs.substitution.T) / _FRAMES_A_PHONE), filler
+    return _substituted(
+        scores, np.ascontiguousarray(costs.substitution.T) / _FRAMES_A_PHONE
+    ), filler
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True)
@@ -87,11 +89,18 @@ def _children(nodes: Indices, kept: Indices, first_child: Indices, ahead: Scores
 
 
 def _best(values: Scores, count: int) -> Indices:
-    return np.arange(len(values)) if len(values) <= count else np.argpartition(-values, count)[:count]
+    return (
+        np.arange(len(values)) if len(values) <= count else np.argpartition(-values, count)[:count]
+    )
 
 
 def search(
-    tree: WeightedTrie, scores: Scores, costs: EditCosts, count: int, beam: int, open_end: bool = False
+    tree: WeightedTrie,
+    scores: Scores,
+    costs: EditCosts,
+    count: int,
+    beam: int,
+    open_end: bool = False,
 ) -> tuple[Indices, Scores]:
     """The `count` best end nodes, best first with their priors counted, and their bare scores.
 

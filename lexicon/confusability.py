@@ -18,7 +18,9 @@ def nearest(names: Sequence[str], language: Language) -> tuple[Indices, Indices]
     """Each name's nearest other entry, and the phone edits between their usual readings."""
     if not 2 <= len(names) <= MOST_NAMES:
         raise ValueError(f"confusability needs 2 to {MOST_NAMES:,} names, not {len(names):,}")
-    sounds = [language.encode(v[0].replace(PAUSE, "")).tobytes() for v in pronounce(names, language)]
+    sounds = [
+        language.encode(v[0].replace(PAUSE, "")).tobytes() for v in pronounce(names, language)
+    ]
     others, distances = np.empty((2, len(names)), np.int64)
     step = _CELLS // len(names)
     for start in range(0, len(names), step):

@@ -25,6 +25,8 @@ def _latin_capitals(text: str, kept: str) -> str:
 
 def fold(name: str, language: Language) -> str:
     """The key under which spellings match: capitals, with no accents or punctuation."""
+    if name.isascii() and name.isalpha():
+        return name.upper()
     text = _APOSTROPHES.sub("", _latin_capitals(name, language.own_letters))
     return " ".join(_TOKENS.findall(text)) or name.strip()
 
@@ -44,6 +46,8 @@ def accented(language: Language) -> dict[str, str]:
 
 def words(text: str, language: Language) -> list[str]:
     """What a caller would say for `text`, in capitals, with numbers and signs written out."""
+    if text.isascii() and text.isalpha() and text.upper() not in language.abbreviations:
+        return [text.upper()]
     for short, full in language.abbreviations.items():
         if not short.isascii():
             text = text.replace(short, full)

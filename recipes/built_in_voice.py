@@ -35,11 +35,18 @@ _MARGIN = 6 * FRAME
 def covering_names(data: Path, language: Language) -> list[str]:
     names = [name for pool in name_pool(data, language)[:3] for name in pool[:3000]]
     sounds = sorted({variants[0] for variants in transcribe(names, language)})
-    pairs = [{(p, r, s) for _, p, r, _, s in targets(sound, language).tolist()} | {(0, int(targets(sound, language)[0, 1]), 0)} for sound in sounds]
+    pairs = [
+        {(p, r, s) for _, p, r, _, s in targets(sound, language).tolist()}
+        | {(0, int(targets(sound, language)[0, 1]), 0)}
+        for sound in sounds
+    ]
     wanted = {pair: count**0.6 for pair, count in Counter(p for own in pairs for p in own).items()}
     chosen = []
     for _ in range(NAMES):
-        best = max(range(len(sounds)), key=lambda n: sum(map(wanted.__getitem__, pairs[n])) / (len(pairs[n]) + 4))
+        best = max(
+            range(len(sounds)),
+            key=lambda n: sum(map(wanted.__getitem__, pairs[n])) / (len(pairs[n]) + 4),
+        )
         chosen.append(sounds[best])
         wanted |= {pair: wanted[pair] * 0.15 for pair in pairs[best]}
         pairs[best] = set()
@@ -59,11 +66,18 @@ def build(data: Path, language: Language) -> None:
     parts = every_fixed_part(Prompts(language).fixed_parts(), language)
     phrases = list(dict.fromkeys(transcription_of(part, language) for part in parts))
     names = covering_names(data, language)
-    kokoro, model = load_kokoro(data, language), load_arrays(AcousticModel, SHIPPED / f"{language.code}-classic" / "acoustic.npz")
+    kokoro, model = (
+        load_kokoro(data, language),
+        load_arrays(AcousticModel, SHIPPED / f"{language.code}-classic" / "acoustic.npz"),
+    )
     clips, phrase_spans, units, spans, start = [], [], [], [], 0
     # Names are said in twos, which is quicker and gives both a first and a last name's tune.
-    for text in tqdm([*phrases, *map("{} {}.".format, names[::2], names[1::2])], "Speaking", disable=None):
-        if not (kept := cache_folder("training", "voice") / f"{digest(kokoro.name, text)}.npy").exists():
+    for text in tqdm(
+        [*phrases, *map("{} {}.".format, names[::2], names[1::2])], "Speaking", disable=None
+    ):
+        if not (
+            kept := cache_folder("training", "voice") / f"{digest(kokoro.name, text)}.npy"
+        ).exists():
             np.save(kept, kokoro(text))
         speech = np.load(kept)
         loud = np.flatnonzero(np.abs(speech) > 0.01 * np.abs(speech).max())
@@ -74,9 +88,16 @@ def build(data: Path, language: Language) -> None:
             units.append(targets(text, language))
             spans.append(start + half_phones(speech, units[-1], model))
         start += len(speech)
-    inventory = Inventory(np.array(phrases), np.array(phrase_spans[: len(phrases)], np.int32), np.vstack(units).astype(np.uint8), np.vstack(spans).astype(np.int32))
+    inventory = Inventory(
+        np.array(phrases),
+        np.array(phrase_spans[: len(phrases)], np.int32),
+        np.vstack(units).astype(np.uint8),
+        np.vstack(spans).astype(np.int32),
+    )
     save_arrays(inventory, FOLDER / f"{language.code}.npz")
-    with soundfile.SoundFile(FOLDER / f"{language.code}.ogg", "w", RATE, 1, "OPUS", compression_level=0.94) as file:
+    with soundfile.SoundFile(
+        FOLDER / f"{language.code}.ogg", "w", RATE, 1, "OPUS", compression_level=0.94
+    ) as file:
         for clip in clips:
             file.write(np.clip(clip, -1, 1))
 

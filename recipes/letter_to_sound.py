@@ -63,7 +63,9 @@ def examples(pairs: list[tuple[str, list[str]]]) -> tuple[list[str], np.ndarray,
     by_length = defaultdict(list)
     for word, chunks in pairs:
         if all(chunk in number for chunk in chunks):
-            by_length[len(word)].append((word, [number[c] for c in chunks] + [len(number)] * HISTORY))
+            by_length[len(word)].append(
+                (word, [number[c] for c in chunks] + [len(number)] * HISTORY)
+            )
     rows, targets = [], []
     offsets = len(ALPHABET) * (2 * REACH + 1) + (len(number) + 1) * np.arange(HISTORY)
     for group in by_length.values():

@@ -41,7 +41,9 @@ class DigitReader:
                 for states in variants if one is not None else ():
                     network.chain(place, one or 0, states, -_DIGIT, digit)
                     for double in self._doubles if two is not None else ():
-                        network.chain(place, two or 0, double + states, -_DIGIT - _DOUBLE, digit + _PAIR)
+                        network.chain(
+                            place, two or 0, double + states, -_DIGIT - _DOUBLE, digit + _PAIR
+                        )
         return network.compile(places[-1:]), network.labels
 
     def __call__(self, scores: Matrix, length: int | None = None) -> tuple[str, float]:

@@ -49,9 +49,15 @@ class LetterModels:
         means, weights = old.means.copy(), old.weights.copy()
         for state in np.unique(states):
             own, rows = frames[states == state], slice(*old.offsets[state : state + 2])
-            shares = softmax(np.c_[own, own**2, np.ones(len(own))] @ old.coefficients[rows].T, axis=1)
+            shares = softmax(
+                np.c_[own, own**2, np.ones(len(own))] @ old.coefficients[rows].T, axis=1
+            )
             counts = shares.sum(axis=0)
-            means[rows] = (shares.T @ own + _PRIOR_FRAMES * means[rows]) / (counts + _PRIOR_FRAMES)[:, None]
+            means[rows] = (shares.T @ own + _PRIOR_FRAMES * means[rows]) / (counts + _PRIOR_FRAMES)[
+                :, None
+            ]
             prior = _PRIOR_FRAMES * len(counts)
             weights[rows] = (counts + prior * weights[rows]) / (len(own) + prior)
-        return LetterModels(self.sources, Mixtures(means, old.variances, weights, old.offsets), self.errors)
+        return LetterModels(
+            self.sources, Mixtures(means, old.variances, weights, old.offsets), self.errors
+        )

@@ -88,14 +88,20 @@ class Speller:
         columns = Columns.heard(first.posteriors, self._errors, language)
         names = best_names(columns, listed, SHORTLIST, _EDGE)
         if not len(names) or not len(first.letters):
-            return Spelled(as_text(first.letters, language), names[:0], scores[:0, 0], scores[:0, 0])
+            return Spelled(
+                as_text(first.letters, language), names[:0], scores[:0, 0], scores[:0, 0]
+            )
 
         spellings = [listed.names[name] for name in names]
         owners = dict.fromkeys((string.tobytes() for string in _near_misses(first)), "")
-        owners |= {s.tobytes(): listed.names.names[n] for s, n in zip(spellings, names, strict=True)}
+        owners |= {
+            s.tobytes(): listed.names.names[n] for s, n in zip(spellings, names, strict=True)
+        }
         strings = [np.frombuffer(key, np.uint8) for key in owners]
         asides = first.asides
-        scores[asides, SILENCE] = np.maximum(scores[asides, SILENCE], scores[asides, first.path[asides]])
+        scores[asides, SILENCE] = np.maximum(
+            scores[asides, SILENCE], scores[asides, first.path[asides]]
+        )
         graph = self.grammar.strings(strings, list(owners.values()), set(first.tokens))
         *_, no_letters = totals = graph.end_scores(scores).astype(np.float64)
 
@@ -127,5 +133,7 @@ def _near_misses(first: FirstPass) -> list[Symbols]:
     for flat in np.argsort(-chances, axis=None)[:_NEAR_MISSES]:
         place, letter = divmod(int(flat), chances.shape[1])
         middle = [letter] if letter < chances.shape[1] - 1 else []
-        strings.append(np.r_[first.letters[:place], middle, first.letters[place + 1 :]].astype(np.uint8))
+        strings.append(
+            np.r_[first.letters[:place], middle, first.letters[place + 1 :]].astype(np.uint8)
+        )
     return [string for string in strings if len(string)]

@@ -57,9 +57,7 @@ class Encoder:
         if padding is not None:
             self.padding = padding
 
-    def _run(
-        self, mel: Matrix, memory: Matrix, outputs: list[str]
-    ) -> tuple[list[Matrix], Matrix]:
+    def _run(self, mel: Matrix, memory: Matrix, outputs: list[str]) -> tuple[list[Matrix], Matrix]:
         bias = np.zeros(mel.shape[2] // 2 + memory.shape[1], np.float32)
         bias[mel.shape[2] // 2 :] = np.log(_STRIDE)
         inputs = {"mel": mel, "bias": bias[None], **dict(zip(_MEMORY_INPUTS, memory, strict=False))}

@@ -6,7 +6,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from idas.cli import serving
-from idas.cli.common import Commands, Options, command, positive, recognizer_for, show, show_json, show_listings, show_table
+from idas.cli.common import (
+    Commands,
+    Options,
+    command,
+    positive,
+    recognizer_for,
+    show,
+    show_json,
+    show_listings,
+    show_table,
+)
 
 if TYPE_CHECKING:
     from idas.desk.records import CallRecord
@@ -17,16 +27,30 @@ _ITEMS = ("city", "surname", "first_name", "company")
 def _show_turns(turns: list[dict[str, Any]]) -> None:
     for turn in turns:
         show(f"System: {turn['prompt']}")
-        heard = ", ".join(f"{c['name']} {c['confidence']:.1%}" for c in turn["candidates"][:3] * bool(turn["stages"]))
+        heard = ", ".join(
+            f"{c['name']} {c['confidence']:.1%}"
+            for c in turn["candidates"][:3] * bool(turn["stages"])
+        )
         show(f"Caller: {heard or turn['understood'] or turn['keys'] or '(nothing understood)'}")
         if turn["stages"]:
-            show("        " + ", ".join(f"{stage} {seconds * 1000:.0f} ms" for stage, seconds in turn["stages"].items()))
+            show(
+                "        "
+                + ", ".join(
+                    f"{stage} {seconds * 1000:.0f} ms" for stage, seconds in turn["stages"].items()
+                )
+            )
 
 
 def _report(record: "CallRecord", as_json: bool) -> None:
     turns = [turn.described() for turn in record.turns]
     if as_json:
-        return show_json({"outcome": record.outcome, "listings": list(map(asdict, record.listings)), "turns": turns})
+        return show_json(
+            {
+                "outcome": record.outcome,
+                "listings": list(map(asdict, record.listings)),
+                "turns": turns,
+            }
+        )
     _show_turns(turns)
     show(f"\nOutcome: {record.outcome}")
     show_listings(record.listings, as_json=False)
@@ -51,14 +75,23 @@ def demo(options: Options) -> None:
 
     language = options.language or "en"
     recognizer = recognizer_for(options, language)
-    with tempfile.TemporaryDirectory() as work, Directory(sample.build_directory(Path(work), language)) as directory:
+    with (
+        tempfile.TemporaryDirectory() as work,
+        Directory(sample.build_directory(Path(work), language)) as directory,
+    ):
         if options.serve:
             own = sample.wanted(language)
-            family = directory.lookup(city=own["city"], surname=own["surname"], first_name=own["first_name"])
+            family = directory.lookup(
+                city=own["city"], surname=own["surname"], first_name=own["first_name"]
+            )
             examples = [*family, *directory.lookup(city=own["city"], limit=3)]
-            return serving.serve_demo(options, recognizer, directory, [f"{x.name}, {x.city}" for x in examples])
+            return serving.serve_demo(
+                options, recognizer, directory, [f"{x.name}, {x.city}" for x in examples]
+            )
         if not options.json:
-            show(f"A made-up directory of about {sample.LISTINGS:,} listings. The caller's voice is synthetic.\n")
+            show(
+                f"A made-up directory of about {sample.LISTINGS:,} listings. The caller's voice is synthetic.\n"
+            )
         recognizer.warm_up(directory.index("surname").vocabulary)
         _report(place_call(directory, recognizer, **sample.recordings(language)), options.json)
 
@@ -82,7 +115,19 @@ def log(options: Options) -> None:
     for entry in calls if options.json else ():
         show_json(entry)
     if not options.json:
-        show_table([(c["id"], f"{c['started']:%Y-%m-%d %H:%M} UTC", c["line"], c["caller"], f"{c['seconds']:.0f} s", c["outcome"]) for c in calls])
+        show_table(
+            [
+                (
+                    c["id"],
+                    f"{c['started']:%Y-%m-%d %H:%M} UTC",
+                    c["line"],
+                    c["caller"],
+                    f"{c['seconds']:.0f} s",
+                    c["outcome"],
+                )
+                for c in calls
+            ]
+        )
         _show_turns(calls[0]["turns"] if options.id else [])
 
 

@@ -15,30 +15,53 @@ if TYPE_CHECKING:
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 Options = argparse.Namespace
-LANGUAGES = sorted(path.parent.name for path in (Path(__file__).parents[2] / "lexicon" / "data").glob("*/language.toml"))
+LANGUAGES = sorted(
+    path.parent.name
+    for path in (Path(__file__).parents[2] / "lexicon" / "data").glob("*/language.toml")
+)
 
 
 def command(
-    commands: Commands, name: str, run: Callable[[Options], int | None], *shared: str, quiet_log: bool = True
+    commands: Commands,
+    name: str,
+    run: Callable[[Options], int | None],
+    *shared: str,
+    quiet_log: bool = True,
 ) -> argparse.ArgumentParser:
     """Its help is `run`'s docstring. `shared` names common options; a ? makes one optional."""
-    parser = commands.add_parser(name, help=(run.__doc__ or "").splitlines()[0], description=run.__doc__)
+    parser = commands.add_parser(
+        name, help=(run.__doc__ or "").splitlines()[0], description=run.__doc__
+    )
     parser.set_defaults(run=run, quiet_log=quiet_log)
     for option in shared:
         required = not option.endswith("?")
         match option.rstrip("?"):
             case "db":
-                parser.add_argument("--db", required=required, help="an SQLite file, or a database URL")
+                parser.add_argument(
+                    "--db", required=required, help="an SQLite file, or a database URL"
+                )
             case "language":
-                parser.add_argument("--language", required=required, choices=LANGUAGES, type=str.lower)
+                parser.add_argument(
+                    "--language", required=required, choices=LANGUAGES, type=str.lower
+                )
             case "json":
-                parser.add_argument("--json", action="store_true", help="print one JSON object a line")
+                parser.add_argument(
+                    "--json", action="store_true", help="print one JSON object a line"
+                )
             case "encoding":
-                parser.add_argument("--encoding", default="utf-8-sig", help="of the files, if not UTF-8")
+                parser.add_argument(
+                    "--encoding", default="utf-8-sig", help="of the files, if not UTF-8"
+                )
             case "model":
-                parser.add_argument("--profile", choices=("neural", "classic"), help="default: neural")
-                parser.add_argument("--model", type=Path, metavar="DIR", help="a bundle from `idas train`")
-                parser.add_argument("--encoder", type=Path, metavar="DIR", help="a copy of openai/whisper-small")
+                parser.add_argument(
+                    "--profile", choices=("neural", "classic"), help="default: neural"
+                )
+                parser.add_argument(
+                    "--model", type=Path, metavar="DIR", help="a bundle from `idas train`"
+                )
+                parser.add_argument(
+                    "--encoder", type=Path, metavar="DIR", help="a copy of openai/whisper-small"
+                )
     return parser
 
 
@@ -57,7 +80,11 @@ def recognizer_for(options: Options, language: str) -> "Recognizer":
 def show(text: str) -> None:
     """Names come from users' files, and must not be able to drive the terminal."""
     encoding = sys.stdout.encoding or "utf-8"
-    print(re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "?", text).encode(encoding, "replace").decode(encoding))
+    print(
+        re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "?", text)
+        .encode(encoding, "replace")
+        .decode(encoding)
+    )
 
 
 def show_json(value: Any) -> None:
@@ -73,11 +100,27 @@ def show_table(rows: Sequence[Sequence[str]]) -> None:
     """Columns that are empty in every row are left out."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
-        show("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True) if width).rstrip())
+        show(
+            "  ".join(
+                cell.ljust(width) for cell, width in zip(row, widths, strict=True) if width
+            ).rstrip()
+        )
 
 
 def show_listings(listings: Sequence["Listing"], as_json: bool) -> None:
     if not as_json:
-        return show_table([(x.name, x.company * (x.company not in x.name), x.street, x.city, ", ".join(x.numbers), x.email) for x in listings])
+        return show_table(
+            [
+                (
+                    x.name,
+                    x.company * (x.company not in x.name),
+                    x.street,
+                    x.city,
+                    ", ".join(x.numbers),
+                    x.email,
+                )
+                for x in listings
+            ]
+        )
     for listing in listings:
         show_json(asdict(listing))

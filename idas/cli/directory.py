@@ -16,21 +16,37 @@ def import_(options: Options) -> None:
     """
     from idas.directory.imports import ImportOptions, import_files
 
-    how = ImportOptions(options.encoding, dict(options.map), options.replace, options.relist, options.private_consent, options.dry_run)
+    how = ImportOptions(
+        options.encoding,
+        dict(options.map),
+        options.replace,
+        options.relist,
+        options.private_consent,
+        options.dry_run,
+    )
     summary = import_files(options.files, options.db, options.language, how)
     if options.json:
         fields = {name: value for name, value in vars(summary).items() if not name.startswith("_")}
-        return show_json(fields | {"notes": list(map(vars, summary.notes)), "dry_run": options.dry_run})
+        return show_json(
+            fields | {"notes": list(map(vars, summary.notes)), "dry_run": options.dry_run}
+        )
     for note in summary.notes[:_NOTES_SHOWN]:
         show(f"{note.where}: {note.what.replace('_', ' ')}: {note.reason}")
     if len(summary.notes) > _NOTES_SHOWN:
         show("… and more, which --json lists.")
-    counts = [f"{getattr(summary, name):,} {name}" for name in ("added", "changed", "unchanged", "removed", "skipped", "ambiguous")]
+    counts = [
+        f"{getattr(summary, name):,} {name}"
+        for name in ("added", "changed", "unchanged", "removed", "skipped", "ambiguous")
+    ]
     show(", ".join(counts) + f". The files mark {summary.unlisted:,} as unlisted.")
     if summary.private_numbers:
-        show(f"Private numbers held back for lack of consent: {summary.private_numbers:,}. --private-consent records it.")
+        show(
+            f"Private numbers held back for lack of consent: {summary.private_numbers:,}. --private-consent records it."
+        )
     if summary.ignored_columns:
-        names = ", ".join(summary.ignored_columns[:12]) + ", …" * (len(summary.ignored_columns) > 12)
+        names = ", ".join(summary.ignored_columns[:12]) + ", …" * (
+            len(summary.ignored_columns) > 12
+        )
         show(f"Columns not used (--map can name them): {names}")
     if options.dry_run:
         show("This was a dry run: nothing was changed.")
@@ -52,7 +68,9 @@ def lookup(options: Options) -> None:
         found = directory.lookup(**query, limit=options.limit)
     show_listings(found, options.json)
     if not options.json and len(found) in (0, options.limit):
-        print("There may be more: see --limit." if found else "No listing matches.", file=sys.stderr)
+        print(
+            "There may be more: see --limit." if found else "No listing matches.", file=sys.stderr
+        )
 
 
 def export_(options: Options) -> None:
@@ -76,7 +94,13 @@ def generate(options: Options) -> None:
     from idas import demo
     from idas.directory.generator import write_generated
 
-    write_generated(options.out, options.names or demo.FOLDER / options.language, options.size, options.language, options.seed)
+    write_generated(
+        options.out,
+        options.names or demo.FOLDER / options.language,
+        options.size,
+        options.language,
+        options.seed,
+    )
     show(f"Wrote {options.size:,} made-up listings to {options.out}.")
 
 
@@ -90,7 +114,14 @@ def _mapping(text: str) -> tuple[str, str]:
 def register(commands: Commands) -> None:
     parser = command(commands, "import", import_, "db", "language?", "encoding", "json")
     parser.add_argument("files", nargs="+", type=Path, metavar="FILE")
-    parser.add_argument("--map", type=_mapping, action="append", default=[], metavar="HEADER=COLUMN", help="what a header means; COLUMN may be `ignore`")
+    parser.add_argument(
+        "--map",
+        type=_mapping,
+        action="append",
+        default=[],
+        metavar="HEADER=COLUMN",
+        help="what a header means; COLUMN may be `ignore`",
+    )
     for flag, meaning in {
         "--dry-run": "show what would change, and change nothing",
         "--replace": "also remove the listings that these files lack",
@@ -109,14 +140,25 @@ def register(commands: Commands) -> None:
     parser = command(commands, "export", export_, "db")
     parser.add_argument("file", nargs="?", type=Path, metavar="FILE")
     parser.add_argument("--out", type=Path, metavar="FILE", help="the same as FILE")
-    parser.add_argument("--backup", action="store_true", help="include unlisted and private numbers; this is audited")
+    parser.add_argument(
+        "--backup",
+        action="store_true",
+        help="include unlisted and private numbers; this is audited",
+    )
 
     parser = command(commands, "pronounce", pronounce, "db")
     parser.add_argument("name")
-    parser.add_argument("respelling", help='as the language would write the sound; "" takes it back')
+    parser.add_argument(
+        "respelling", help='as the language would write the sound; "" takes it back'
+    )
 
     parser = command(commands, "generate", generate, "language")
     parser.add_argument("--size", type=positive, required=True, metavar="N")
     parser.add_argument("--out", type=Path, required=True, metavar="FILE")
-    parser.add_argument("--names", type=Path, metavar="DIR", help="with cities, surnames, first_names and companies.csv")
+    parser.add_argument(
+        "--names",
+        type=Path,
+        metavar="DIR",
+        help="with cities, surnames, first_names and companies.csv",
+    )
     parser.add_argument("--seed", type=int, default=0)

@@ -11,7 +11,9 @@ from idas.cli.common import complain
 
 
 def parser() -> argparse.ArgumentParser:
-    top = argparse.ArgumentParser(prog="idas", description="Telephone directory assistance, in Spanish and English.")
+    top = argparse.ArgumentParser(
+        prog="idas", description="Telephone directory assistance, in Spanish and English."
+    )
     commands = top.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for module in (calls, directory, recognition, serving, models):
         module.register(commands)

@@ -5,9 +5,20 @@ from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 
-from idas.cli.common import Commands, Options, command, positive, recognizer_for, show, show_json, show_table
+from idas.cli.common import (
+    Commands,
+    Options,
+    command,
+    positive,
+    recognizer_for,
+    show,
+    show_json,
+    show_table,
+)
 
-_TRIALS = "a folder with trials.csv (path, answer, and optionally speaker and homophones) and names.txt"
+_TRIALS = (
+    "a folder with trials.csv (path, answer, and optionally speaker and homophones) and names.txt"
+)
 
 
 def train(options: Options) -> None:
@@ -21,15 +32,28 @@ def train(options: Options) -> None:
     from idas.recognition.training.trainer import train as run
 
     if options.profile == "neural" and not find_spec("torch"):
-        raise ValueError("training the neural profile needs PyTorch: install idas with the extra [train], or use --profile classic")
+        raise ValueError(
+            "training the neural profile needs PyTorch: install idas with the extra [train], or use --profile classic"
+        )
     chosen = {name: value for name in ("excerpts", "epochs") if (value := getattr(options, name))}
     sizes = replace(SIZES[options.profile], **chosen)
-    recipe = Recipe(options.manifests, options.language, options.profile, sizes, options.noise, options.held_out, options.start_from, options.encoder)
+    recipe = Recipe(
+        options.manifests,
+        options.language,
+        options.profile,
+        sizes,
+        options.noise,
+        options.held_out,
+        options.start_from,
+        options.encoder,
+    )
     with parallel_config(n_jobs=options.jobs):
         bundle = run(recipe, options.out)
     if options.json:
         return show_json({"model": str(options.out), **bundle.training})
-    show(f"Trained on {bundle.training['hours']} hours from {bundle.training['speakers']} speakers. Use it with --model {options.out}")
+    show(
+        f"Trained on {bundle.training['hours']} hours from {bundle.training['speakers']} speakers. Use it with --model {options.out}"
+    )
 
 
 def calibrate(options: Options) -> None:
@@ -64,12 +88,15 @@ def evaluate(options: Options) -> None:
 
 def _field_test(options: Options) -> None:
     from idas.directory.directory import Directory
-    from idas.evaluation.field_test import field_test, read_callers, table
+    from idas.evaluation.caller import read_callers
+    from idas.evaluation.field_test import field_test, table
 
     if not options.db or len(options.trials) != 2:
         raise ValueError("use it as: idas evaluate calls FOLDER --db DB --language L")
     with Directory(options.db) as directory:
-        reports = field_test(recognizer_for(options, options.language), directory, read_callers(options.trials[1]))
+        reports = field_test(
+            recognizer_for(options, options.language), directory, read_callers(options.trials[1])
+        )
     for report in reports:
         if options.json:
             show_json(vars(report))
@@ -84,12 +111,33 @@ def register(commands: Commands) -> None:
     parser.add_argument("--out", type=Path, required=True, metavar="DIR")
     parser.add_argument("--profile", choices=("neural", "classic"), default="neural")
     parser.add_argument("--jobs", type=positive, default=os.cpu_count(), metavar="N")
-    parser.add_argument("--noise", type=Path, action="append", default=[], metavar="MANIFEST", help="recordings of noise to mix in")
-    parser.add_argument("--held-out", action="append", metavar="SPEAKER", help="calibrate on this speaker (default: one in ten)")
-    parser.add_argument("--excerpts", type=positive, metavar="N", help="the most clips to cut from the recordings")
+    parser.add_argument(
+        "--noise",
+        type=Path,
+        action="append",
+        default=[],
+        metavar="MANIFEST",
+        help="recordings of noise to mix in",
+    )
+    parser.add_argument(
+        "--held-out",
+        action="append",
+        metavar="SPEAKER",
+        help="calibrate on this speaker (default: one in ten)",
+    )
+    parser.add_argument(
+        "--excerpts", type=positive, metavar="N", help="the most clips to cut from the recordings"
+    )
     parser.add_argument("--epochs", type=positive, metavar="N")
-    parser.add_argument("--start-from", type=Path, metavar="DIR", help="a neural bundle, in any language, to go on from")
-    parser.add_argument("--encoder", type=Path, metavar="DIR", help="a copy of openai/whisper-small")
+    parser.add_argument(
+        "--start-from",
+        type=Path,
+        metavar="DIR",
+        help="a neural bundle, in any language, to go on from",
+    )
+    parser.add_argument(
+        "--encoder", type=Path, metavar="DIR", help="a copy of openai/whisper-small"
+    )
 
     parser = command(commands, "calibrate", calibrate, "language", "model")
     parser.add_argument("trials", nargs="+", type=Path, metavar="TRIALS", help=_TRIALS)

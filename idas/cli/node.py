@@ -36,11 +36,22 @@ class Ports(NamedTuple):
 
 class Node:
     def __init__(
-        self, recognizer: Recognizer, directory: Directory, settings: Settings, application: Application, examples: Sequence[str] = ()
+        self,
+        recognizer: Recognizer,
+        directory: Directory,
+        settings: Settings,
+        application: Application,
+        examples: Sequence[str] = (),
     ) -> None:
-        self._directory, self._examples, self._log = directory, list(examples), CallLog(directory.engine)
+        self._directory, self._examples, self._log = (
+            directory,
+            list(examples),
+            CallLog(directory.engine),
+        )
         self.service = service = Service(recognizer, directory, settings, self._log)
-        synthesiser = choose_synthesiser(recognizer.language, recognizer.bundle.profile, settings.voice.model)
+        synthesiser = choose_synthesiser(
+            recognizer.language, recognizer.bundle.profile, settings.voice.model
+        )
         log.info("Speaking with %s", synthesiser.name)
         voice = Voice(recognizer.language, synthesiser, directory.respellings)
         voice.keep_ready(service.prompts.fixed_parts())
@@ -78,11 +89,15 @@ class Node:
             stack.push_async_callback(audiosocket.stop)
             log.info("AudioSocket on %s port %d", settings.network.listen, ports.audiosocket)
         if ports.sip:
-            stack.push_async_callback((sip := SipServer(exchange, ports.sip, settings.registrar)).stop)
+            stack.push_async_callback(
+                (sip := SipServer(exchange, ports.sip, settings.registrar)).stop
+            )
             await sip.start()
             log.info("SIP on %s port %d", settings.network.listen, ports.sip)
         if ports.http:
-            stack.push_async_callback((web := WebServer(exchange, audiosocket.destinations, self._examples)).stop)
+            stack.push_async_callback(
+                (web := WebServer(exchange, audiosocket.destinations, self._examples)).stop
+            )
             await web.start(ports.http)
             log.info("The browser phone is at http://localhost:%d/", ports.http)
         stack.callback(asyncio.create_task(self._keep_house()).cancel)
@@ -97,7 +112,9 @@ class Node:
             await self.start(stack, ports)
             gc.freeze()  # Otherwise each full collection walks every name, and the audio stutters.
             if open_browser:
-                threading.Thread(target=webbrowser.open, args=[f"http://localhost:{ports.http}/"], daemon=True).start()
+                threading.Thread(
+                    target=webbrowser.open, args=[f"http://localhost:{ports.http}/"], daemon=True
+                ).start()
             await stop.wait()
 
     def run(self, ports: Ports, open_browser: bool = False) -> None:

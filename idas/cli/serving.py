@@ -40,22 +40,32 @@ def serve(options: Options) -> None:
     from idas.settings import Settings, load_settings
 
     settings = load_settings(options.settings) if options.settings else Settings()
-    if not settings.network.is_local and (options.sip or options.audiosocket) and not settings.country:
+    if (
+        not settings.network.is_local
+        and (options.sip or options.audiosocket)
+        and not settings.country
+    ):
         raise ValueError('real lines need a country in the settings, such as country = "ES"')
     ports = Ports(options.sip, options.audiosocket, options.http)
     application = _application(options.app)
     with Directory(options.db) as directory:
         recognizer = recognizer_for(options, options.language or directory.language.code)
-        Node(recognizer, directory, settings, application).run(ports if any(ports) else Ports(http=HTTP_PORT))
+        Node(recognizer, directory, settings, application).run(
+            ports if any(ports) else Ports(http=HTTP_PORT)
+        )
 
 
-def serve_demo(options: Options, recognizer: "Recognizer", directory: "Directory", examples: list[str]) -> None:
+def serve_demo(
+    options: Options, recognizer: "Recognizer", directory: "Directory", examples: list[str]
+) -> None:
     from idas.cli.node import Node, Ports
     from idas.settings import Calls, Settings
 
     logging.getLogger("idas").setLevel(logging.INFO)
     settings = Settings(calls=Calls(keep_audio=False))
-    Node(recognizer, directory, settings, _application(None), examples).run(Ports(http=options.http), open_browser=True)
+    Node(recognizer, directory, settings, _application(None), examples).run(
+        Ports(http=options.http), open_browser=True
+    )
 
 
 def register(commands: Commands) -> None:
@@ -64,4 +74,6 @@ def register(commands: Commands) -> None:
     parser.add_argument("--audiosocket", type=port, metavar="PORT")
     parser.add_argument("--http", type=port, metavar="PORT", help="the browser phone, and /readyz")
     parser.add_argument("--settings", "--config", type=Path, metavar="FILE", help="a TOML file")
-    parser.add_argument("--app", type=Path, metavar="FILE", help="a Python file with your own `async def app(call)`")
+    parser.add_argument(
+        "--app", type=Path, metavar="FILE", help="a Python file with your own `async def app(call)`"
+    )

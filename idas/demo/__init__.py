@@ -23,10 +23,15 @@ def build_directory(folder: Path, language: str) -> Path:
     from idas.directory.imports import import_files
 
     own = wanted(language)
-    others = (dict(zip(HEADER, row, strict=True)) for row in generate(FOLDER / language, LISTINGS - 1, language))
+    others = (
+        dict(zip(HEADER, row, strict=True))
+        for row in generate(FOLDER / language, LISTINGS - 1, language)
+    )
     with (folder / "listings.csv").open("w", encoding="utf-8", newline="") as file:
         writer = csv.DictWriter(file, HEADER)
         writer.writeheader()
-        writer.writerows([own, *(row for row in others if any(row[item] != own[item] for item in SPOKEN))])
+        writer.writerows(
+            [own, *(row for row in others if any(row[item] != own[item] for item in SPOKEN))]
+        )
     import_files([folder / "listings.csv"], folder / "demo.db", language)
     return folder / "demo.db"

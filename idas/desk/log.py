@@ -6,7 +6,21 @@ from typing import Any
 
 import numpy as np
 import soundfile
-from sqlalchemy import JSON, Column, ColumnElement, DateTime, Engine, Float, Integer, LargeBinary, Table, Text, delete, insert, select
+from sqlalchemy import (
+    JSON,
+    Column,
+    ColumnElement,
+    DateTime,
+    Engine,
+    Float,
+    Integer,
+    LargeBinary,
+    Table,
+    Text,
+    delete,
+    insert,
+    select,
+)
 
 from acoustic.audio import RATE, Samples
 from idas.desk.records import CallRecord
@@ -49,8 +63,14 @@ class CallLog:
 
     def store(self, call: CallRecord, keep_days: int, keep_audio: bool) -> None:
         """A message is kept in any case: the caller left it on purpose."""
-        values = {name: getattr(call, name) for name in ("id", "started", "line", "caller", "outcome", "seconds", "events")}
-        values |= {"expires": call.started + timedelta(keep_days), "turns": [t.described() for t in call.turns]}
+        values = {
+            name: getattr(call, name)
+            for name in ("id", "started", "line", "caller", "outcome", "seconds", "events")
+        }
+        values |= {
+            "expires": call.started + timedelta(keep_days),
+            "turns": [t.described() for t in call.turns],
+        }
         audio = [
             {"call_id": call.id, "turn": number, "flac": _flac(turn.audio)}
             for number, turn in enumerate(call.turns, 1)
@@ -66,11 +86,20 @@ class CallLog:
         for column, wanted in ((calls.c.id, call_id), (calls.c.outcome, outcome)):
             statement = statement.where(column == wanted) if wanted else statement
         with reported(self._engine), self._engine.connect() as connection:
-            return list(map(dict, connection.execute(statement.order_by(calls.c.started.desc()).limit(limit)).mappings()))
+            return list(
+                map(
+                    dict,
+                    connection.execute(
+                        statement.order_by(calls.c.started.desc()).limit(limit)
+                    ).mappings(),
+                )
+            )
 
     def audio(self, call_id: str) -> dict[int, bytes]:
         """Each turn's recording as a FLAC file, by the turn's number from 1."""
-        statement = select(recordings.c.turn, recordings.c.flac).where(recordings.c.call_id == call_id)
+        statement = select(recordings.c.turn, recordings.c.flac).where(
+            recordings.c.call_id == call_id
+        )
         with reported(self._engine), self._engine.connect() as connection:
             return dict(connection.execute(statement).tuples().all())
 
@@ -78,7 +107,9 @@ class CallLog:
         with reported(self._engine), self._engine.begin() as connection:
             if self._engine.name == "sqlite":
                 connection.exec_driver_sql("PRAGMA secure_delete=ON")
-            connection.execute(delete(recordings).where(recordings.c.call_id.in_(select(calls.c.id).where(which))))
+            connection.execute(
+                delete(recordings).where(recordings.c.call_id.in_(select(calls.c.id).where(which)))
+            )
             return connection.execute(delete(calls).where(which)).rowcount
 
     def erase(self, call_id: str) -> None:

@@ -25,7 +25,9 @@ class Turn:
 
     def described(self) -> dict[str, Any]:
         """Everything but the audio, as JSON has it."""
-        candidates = [{"name": c.name, "confidence": round(c.confidence, 4)} for c in self.candidates]
+        candidates = [
+            {"name": c.name, "confidence": round(c.confidence, 4)} for c in self.candidates
+        ]
         stages = {stage: round(seconds, 4) for stage, seconds in self.stages.items()}
         fields = {name: value for name, value in vars(self).items() if name != "audio"}
         return fields | {"at": round(self.at, 2), "candidates": candidates, "stages": stages}

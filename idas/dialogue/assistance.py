@@ -22,7 +22,9 @@ _MOST_STEPS_BACK, _MOST_READINGS = 6, 4
 async def _choice(call: Call, prompt: Speech, keys: list[str], topic: str) -> str | None:
     answers = {key: {**call.prompts.commands, **call.prompts.answers}[key] for key in keys}
     result = await call.listen(prompt, call.service.choices(answers), topic=topic)
-    return next((key for key in keys if answers[key][0] == result.best and result.confidence > 0.7), None)
+    return next(
+        (key for key in keys if answers[key][0] == result.best and result.confidence > 0.7), None
+    )
 
 
 async def items_to_ask(call: Call, greeting: Speech) -> tuple[list[str], Speech]:
@@ -49,18 +51,29 @@ class _Search:
         self.rungs: dict[str, str] = {}
 
     def _ladder(self, item: Item) -> Ladder:
-        return Ladder(self.call, item, lambda: self.call.directory.index(item.name).vocabulary, partial(self.inquiry.chances, item))
+        return Ladder(
+            self.call,
+            item,
+            lambda: self.call.directory.index(item.name).vocabulary,
+            partial(self.inquiry.chances, item),
+        )
 
     async def _climb(self, item: Item) -> None:
         rung = await self._ladder(item).climb()
         # A name that was refused as part of a whole listing was not right first time.
-        self.rungs[item.name] = "second" if rung == "first" and self._offered.get(item.name) not in (None, *(item.allowed or ())) else rung
+        self.rungs[item.name] = (
+            "second"
+            if rung == "first" and self._offered.get(item.name) not in (None, *(item.allowed or ()))
+            else rung
+        )
         if rung == "failed":
             raise WantsOperator
 
     async def _gather(self, item: Item, lead: Speech) -> None:
         call, weigh = self.call, partial(self.inquiry.chances, item)
-        keys = await call.tell(Question(lead + call.prompts(item.name), "say", item.name), item, "spoken", weigh)
+        keys = await call.tell(
+            Question(lead + call.prompts(item.name), "say", item.name), item, "spoken", weigh
+        )
         if keys == "?" and item.name in ("city", "first_name") and len(self.items) > 1:
             return
         if item.spoken is None:
@@ -70,8 +83,14 @@ class _Search:
 
     async def _is_it(self, conclusion: Conclusion) -> bool:
         said = {item: written(name, self.call.language) for item, name in conclusion.names.items()}
-        name = " ".join(said[i] for i in ("first_name", "surname", "second_surname", "company") if i in said)
-        prompt = self.call.prompts("offer_listing_in" if "city" in said else "offer_listing", name=name, city=said.get("city", ""))
+        name = " ".join(
+            said[i] for i in ("first_name", "surname", "second_surname", "company") if i in said
+        )
+        prompt = self.call.prompts(
+            "offer_listing_in" if "city" in said else "offer_listing",
+            name=name,
+            city=said.get("city", ""),
+        )
         self._offered = conclusion.names
         agreed = (await self.call.reply(prompt, conclusion.names)).agreed
         if agreed is False:
@@ -81,7 +100,14 @@ class _Search:
     def _least_sure(self) -> Item | None:
         """The first item in doubt, or else the least certain."""
         sureness = {
-            item: min(SURE, best_offer(self.call.directory.index(item.name).vocabulary, self.inquiry.chances(item), True).probability)
+            item: min(
+                SURE,
+                best_offer(
+                    self.call.directory.index(item.name).vocabulary,
+                    self.inquiry.chances(item),
+                    True,
+                ).probability,
+            )
             for item in self.items
             if item.is_known and not item.settled
         }
@@ -93,7 +119,12 @@ class _Search:
             conclusion = await self.call.work(self.inquiry.conclude)
             if conclusion and conclusion.probability >= SURE:
                 return conclusion
-            if conclusion and conclusion.probability >= _WORTH_OFFERING and not self._offered and await self._is_it(conclusion):
+            if (
+                conclusion
+                and conclusion.probability >= _WORTH_OFFERING
+                and not self._offered
+                and await self._is_it(conclusion)
+            ):
                 return conclusion
             if any(item.allowed == [] for item in self.items):
                 return None
@@ -122,14 +153,21 @@ class _Search:
             self.call.log("item", item=item.name, rung=self.rungs.get(item.name, "first"))
         readings = conclusion.readings if conclusion else []
         given = [{name: [number] for name, number in reading} for reading in readings]
-        found = await self.call.work(lambda: [x for ids in given for x in self.call.directory.find(ids, _MOST_NAMESAKES)])
+        found = await self.call.work(
+            lambda: [x for ids in given for x in self.call.directory.find(ids, _MOST_NAMESAKES)]
+        )
         if self.items[-1].name == "company":
             found = [listing for listing in found if not listing.surname] or found
-        return await narrow(self.call, list(dict.fromkeys(found)), [item.name for item in self.items])
+        return await narrow(
+            self.call, list(dict.fromkeys(found)), [item.name for item in self.items]
+        )
 
 
 def _reading(call: Call, listing: Listing, among_others: bool) -> Speech:
-    name, place = written(listing.name, call.language), listing.street or listing.department or listing.city
+    name, place = (
+        written(listing.name, call.language),
+        listing.street or listing.department or listing.city,
+    )
     if not listing.numbers:
         return call.prompts("no_number", name=name)
     number = call.spoken_number(listing.numbers[0])

@@ -69,13 +69,17 @@ class Call(Turns):
         groups, extension = self.service.numbering.groups(number)
         return self.prompts.number(groups, extension) if groups else Speech.of(number)
 
-    async def record_audio(self, prompt: Prompt = SILENCE, longest: float = _LONGEST_MESSAGE) -> Samples:
+    async def record_audio(
+        self, prompt: Prompt = SILENCE, longest: float = _LONGEST_MESSAGE
+    ) -> Samples:
         """What the caller says after a tone, at 8 kHz; empty if nothing. The call log keeps it."""
         question = Question(_speech(prompt) + TONE, "record", pause=_MESSAGE_PAUSE, longest=longest)
         await self.turn(question, None, tries=1)
         return self.record.turns[-1].audio
 
-    async def listen(self, prompt: Prompt, names: Names, item: str = "", topic: str = "say") -> Recognition:
+    async def listen(
+        self, prompt: Prompt, names: Names, item: str = "", topic: str = "say"
+    ) -> Recognition:
         """The candidates for what the caller says; none after two silences.
 
         In a list of up to nine names, the keys 1 to 9 choose too.
@@ -86,7 +90,9 @@ class Call(Turns):
             return (result := recognise(self.service.recognizer, said, vocabulary)), result
 
         answer = await self.turn(Question(_speech(prompt), topic, item), interpret)
-        if len(vocabulary.names) <= 9 and (name := dict(zip("123456789", vocabulary.names, strict=False)).get(answer.keys)):
+        if len(vocabulary.names) <= 9 and (
+            name := dict(zip("123456789", vocabulary.names, strict=False)).get(answer.keys)
+        ):
             return Recognition([Candidate(name, 1.0, 1.0)], True)
         return answer.value or Recognition()
 
@@ -95,17 +101,32 @@ class Call(Turns):
 
         def interpret(said: Said) -> tuple[str, Recognition]:
             if isinstance(said, str):
-                digits, confidence = "".join(filter(str.isdigit, said)), float(any(map(str.isdigit, said)))
+                digits, confidence = (
+                    "".join(filter(str.isdigit, said)),
+                    float(any(map(str.isdigit, said))),
+                )
             else:
                 digits, confidence = vars(self.service.recognizer.digits(said)).values()
-            return digits * (confidence > _SURE_YES), Recognition([Candidate(digits, confidence, confidence)])
+            return digits * (confidence > _SURE_YES), Recognition(
+                [Candidate(digits, confidence, confidence)]
+            )
 
-        question = Question(_speech(prompt), "keys", pause=_SPELLING_PAUSE, enough_keys=lambda keys: END in keys or len(keys) >= most)
+        question = Question(
+            _speech(prompt),
+            "keys",
+            pause=_SPELLING_PAUSE,
+            enough_keys=lambda keys: END in keys or len(keys) >= most,
+        )
         answer = await self.turn(question, interpret)
         return (answer.keys.partition(END)[0] or answer.value or "")[:most]
 
     async def reply(
-        self, prompt: Prompt, offered: dict[str, str], names: Vocabulary | None = None, item: str = "", topic: str = "confirm"
+        self,
+        prompt: Prompt,
+        offered: dict[str, str],
+        names: Vocabulary | None = None,
+        item: str = "",
+        topic: str = "confirm",
     ) -> Agreement:
         """Yes or no, by voice or by the keys 1 and 2. With `names`, a no may bring a correction."""
         recognizer = self.service.recognizer
@@ -115,14 +136,31 @@ class Call(Turns):
                 head, _, rest = said.partition(",")
                 result = recognise(recognizer, head, recognizer.yes_or_no)
                 agreed = result.best and result.best == recognizer.yes_or_no.names[0]
-                return Agreement(None if agreed is None else bool(agreed), rest.strip() or None), result
+                return Agreement(
+                    None if agreed is None else bool(agreed), rest.strip() or None
+                ), result
             reply = recognizer.confirm(said, names)
-            heard = [] if reply.agreed is None else [Candidate(recognizer.yes_or_no.names[not reply.agreed], reply.confidence, reply.confidence)]
+            heard = (
+                []
+                if reply.agreed is None
+                else [
+                    Candidate(
+                        recognizer.yes_or_no.names[not reply.agreed],
+                        reply.confidence,
+                        reply.confidence,
+                    )
+                ]
+            )
             doubtful = reply.agreed and reply.confidence < _SURE_YES
-            return Agreement(None if doubtful else reply.agreed, reply.corrected), Recognition(heard)
+            return Agreement(None if doubtful else reply.agreed, reply.corrected), Recognition(
+                heard
+            )
 
         question = Question(_speech(prompt), topic, item, offered)
-        for asked in (question, replace(question, speech=question.speech + self.prompts("yes_no_keys"))):
+        for asked in (
+            question,
+            replace(question, speech=question.speech + self.prompts("yes_no_keys")),
+        ):
             answer = await self.turn(asked, interpret, tries=1)
             if answer.keys in ("1", "2"):
                 return Agreement(answer.keys == "1")
@@ -134,7 +172,9 @@ class Call(Turns):
         """True only for a clear yes."""
         return bool((await self.reply(prompt, {})).agreed)
 
-    async def tell(self, question: Question, item: Item, part: str, weigh: Callable[[], object], tries: int = 2) -> str:
+    async def tell(
+        self, question: Question, item: Item, part: str, weigh: Callable[[], object], tries: int = 2
+    ) -> str:
         """Put the answer in a part of the item, and `weigh` it. Return any keys, or "?" for "I don't know"."""
         before = getattr(item, part)
 
@@ -150,8 +190,12 @@ class Call(Turns):
         setattr(item, part, answer.value or before)
         return "?" if answer.unknown else answer.keys
 
-    async def letters(self, prompt: Prompt, item: Item, enough: Callable[[str], bool], weigh: Callable[[], object]) -> str:
-        question = Question(_speech(prompt), "spell", item.name, {}, _SPELLING_PAUSE, LONGEST_ANSWER - 2, enough)
+    async def letters(
+        self, prompt: Prompt, item: Item, enough: Callable[[str], bool], weigh: Callable[[], object]
+    ) -> str:
+        question = Question(
+            _speech(prompt), "spell", item.name, {}, _SPELLING_PAUSE, LONGEST_ANSWER - 2, enough
+        )
         return (await self.tell(question, item, "spelled", weigh, tries=1)).strip("?")
 
     async def spell(self, prompt: Prompt, names: Names) -> Recognition:
@@ -159,17 +203,27 @@ class Call(Turns):
         vocabulary, item = await self.work(partial(self._vocabulary, names)), Item("")
         keypad = await self.work(lambda: vocabulary.compiled.keypad)
         weigh = partial(item.chances, self.service.recognizer, vocabulary)
-        if keys := await self.letters(prompt, item, lambda keys: keypad.match(keys).finished, weigh):
+        if keys := await self.letters(
+            prompt, item, lambda keys: keypad.match(keys).finished, weigh
+        ):
             found = keypad.match(keys, paused=True).names
-            return Recognition([Candidate(n, 1 / len(found), 1 / len(found)) for n in found], len(found) == 1)
+            return Recognition(
+                [Candidate(n, 1 / len(found), 1 / len(found)) for n in found], len(found) == 1
+            )
         return item.result if item.spelled else Recognition()
 
-    async def obtain(self, prompt: Prompt, names: Names, item: str = "name", sure: float = SURE) -> str | None:
+    async def obtain(
+        self, prompt: Prompt, names: Names, item: str = "name", sure: float = SURE
+    ) -> str | None:
         """One of the names, by the whole ladder; None if even an operator could not give it."""
         vocabulary, record = await self.work(partial(self._vocabulary, names)), Item(item)
         weigh = partial(record.chances, self.service.recognizer, vocabulary)
         await self.tell(Question(_speech(prompt), "say", item), record, "spoken", weigh)
-        self.log("item", item=item, rung=await Ladder(self, record, lambda: vocabulary, weigh, sure).climb())
+        self.log(
+            "item",
+            item=item,
+            rung=await Ladder(self, record, lambda: vocabulary, weigh, sure).climb(),
+        )
         return record.allowed[0] if record.allowed else None
 
     def count_lookup(self) -> None:
@@ -187,10 +241,16 @@ class Call(Turns):
     async def operator(self, item: Item | str) -> str | None:
         """An operator's reading of one item: blank if it is not listed, None if nobody is there."""
         item, desk = Item(item) if isinstance(item, str) else item, self.service.desk
-        if not (desk and desk.is_staffed() and self.service.settings.operators.is_open(datetime.now(UTC))):
+        if not (
+            desk
+            and desk.is_staffed()
+            and self.service.settings.operators.is_open(datetime.now(UTC))
+        ):
             return None
         self.log("operator", item=item.name)
-        task = asyncio.ensure_future(desk.complete(Task(self.record, item.name, list(item.refused))))
+        task = asyncio.ensure_future(
+            desk.complete(Task(self.record, item.name, list(item.refused)))
+        )
         try:
             await self.say(self.prompts("hold"))
             return await task

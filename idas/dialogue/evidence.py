@@ -30,10 +30,21 @@ def recognise(
             return recognizer.spell(said, vocabulary, None, spoken=earlier)
         return recognizer.recognize(said, vocabulary, None, unlisted=unlisted)
     compiled, letters = vocabulary.compiled, letters_of(said, recognizer.language)
-    fitting = {n for form, n in zip(compiled.forms, compiled.owners, strict=True) if letters_of(form, compiled.language) == letters}
-    alike = {other for n in fitting for other in ([n] if spelled else vocabulary.homophones(compiled.names[n]))}
+    fitting = {
+        n
+        for form, n in zip(compiled.forms, compiled.owners, strict=True)
+        if letters_of(form, compiled.language) == letters
+    }
+    alike = {
+        other
+        for n in fitting
+        for other in ([n] if spelled else vocabulary.homophones(compiled.names[n]))
+    }
     priors = {n: prior for n in sorted(alike) if (prior := float(np.exp(vocabulary.log_priors[n])))}
-    candidates = [Candidate(compiled.names[n], 1.0, prior / sum(priors.values())) for n, prior in priors.items()]
+    candidates = [
+        Candidate(compiled.names[n], 1.0, prior / sum(priors.values()))
+        for n, prior in priors.items()
+    ]
     return Recognition(sorted(candidates, key=lambda c: -c.probability), bool(candidates))
 
 
@@ -74,6 +85,9 @@ class Item:
             chances[vocabulary.compiled.numbers[candidate.name.casefold()]] = candidate.probability
         if self.allowed is None:
             return chances
-        rows, kept = [n for name in self.allowed if (n := vocabulary.number(name)) is not None], np.zeros_like(chances)
+        rows, kept = (
+            [n for name in self.allowed if (n := vocabulary.number(name)) is not None],
+            np.zeros_like(chances),
+        )
         kept[rows] = chances[rows] + _UNHEARD * np.exp(vocabulary.log_priors[rows])
         return kept / (kept.sum() or 1)

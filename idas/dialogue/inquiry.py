@@ -58,14 +58,18 @@ class Inquiry:
         del self._steps[len(known) :]
         for number, item in enumerate(known):
             index, state = self.directory.index(item.name), (item.name, *item.state)
-            if any(s.state != state or s.index is not index for s in self._steps[number : number + 1]):
+            if any(
+                s.state != state or s.index is not index for s in self._steps[number : number + 1]
+            ):
                 del self._steps[number:]
             if number == len(self._steps):
                 readings = self._steps[-1].readings if self._steps else {(): 1.0}
                 self._steps.append(self._step(item, state, index, readings))
         return self._steps
 
-    def _step(self, item: Item, state: tuple[object, ...], index: NameIndex, earlier: dict[Reading, float]) -> Step:
+    def _step(
+        self, item: Item, state: tuple[object, ...], index: NameIndex, earlier: dict[Reading, float]
+    ) -> Step:
         local = np.zeros((len(earlier), len(index)))
         for row, (reading, probability) in zip(local, earlier.items(), strict=True):
             counts = self.directory.counts(item.name, reading)
@@ -95,7 +99,14 @@ class Inquiry:
                 likelihoods = own.astype(np.float64)
         floor = _NEGLIGIBLE * max(readings.values(), default=0)
         readings = {reading: p for reading, p in readings.items() if p > floor}
-        return Step(state, index, readings, likelihoods, anywhere * by_name, max(0, 1 - sum(readings.values())) / stray)
+        return Step(
+            state,
+            index,
+            readings,
+            likelihoods,
+            anywhere * by_name,
+            max(0, 1 - sum(readings.values())) / stray,
+        )
 
     def _two_surnames(
         self, item: Item, index: NameIndex, surnames: Vocabulary, earlier: dict[Reading, float]
@@ -109,23 +120,33 @@ class Inquiry:
                 return {}
             starts = index.form_ids[self.recognizer.pipeline.beginnings(said, surnames)].tolist()
         else:
-            starts = [self.directory.customs.number("surname", self.directory.customs.split_surnames(said)[0])]
+            starts = [
+                self.directory.customs.number(
+                    "surname", self.directory.customs.split_surnames(said)[0]
+                )
+            ]
         priors: dict[Reading, float] = {}
         for reading, probability in earlier.items():
             total = self.directory.counts("surname", reading).sum()
             given = {name: [number] for name, number in reading} | {"surname": starts}
             for first, second, count in self.directory.count(("surname", "second_surname"), given):
                 if second:
-                    priors[*reading, ("surname", first), ("second_surname", second)] = probability * count / total
+                    priors[*reading, ("surname", first), ("second_surname", second)] = (
+                        probability * count / total
+                    )
         pairs = sorted(priors, key=priors.__getitem__, reverse=True)[:_PAIRS]
         places = index.places([[number for _, number in reading[-2:]] for reading in pairs])
         texts: dict[str, dict[Reading, float]] = {}
         for reading, (first, second) in zip(pairs, places, strict=True):
             if min(first, second) >= 0 and index.names[first] not in item.refused:
-                texts.setdefault(f"{index.names[first]} {index.names[second]}", {})[reading] = priors[reading]
+                texts.setdefault(f"{index.names[first]} {index.names[second]}", {})[reading] = (
+                    priors[reading]
+                )
         if not texts:
             return {}
-        vocabulary = Vocabulary({t: sum(own.values()) for t, own in texts.items()}, self.directory.language.code)
+        vocabulary = Vocabulary(
+            {t: sum(own.values()) for t, own in texts.items()}, self.directory.language.code
+        )
         result, trust = recognise(self.recognizer, said, vocabulary), sum(earlier.values())
         return {
             reading: trust * candidate.probability * prior / sum(texts[candidate.name].values())
@@ -136,7 +157,9 @@ class Inquiry:
     def _final(self) -> tuple[dict[Reading, float], float]:
         """The readings that have not been refused, and the scale that makes up for the others."""
         readings = self._solve()[-1].readings if self._known() else {}
-        scale = 1 / max(1e-9, 1 - sum(p for reading, p in readings.items() if reading in self.refused))
+        scale = 1 / max(
+            1e-9, 1 - sum(p for reading, p in readings.items() if reading in self.refused)
+        )
         return {r: p * scale for r, p in readings.items() if r not in self.refused}, scale
 
     def chances(self, item: Item) -> Chances:
@@ -148,13 +171,17 @@ class Inquiry:
 
         def by_name(weights: dict[Reading, float]) -> Chances:
             places = index.places([dict(reading)[item.name] for reading in weights])
-            return np.bincount(places + 1, list(weights.values()), len(index) + 1)[1:].astype(np.float64)
+            return np.bincount(places + 1, list(weights.values()), len(index) + 1)[1:].astype(
+                np.float64
+            )
 
         strays = steps[0].strays
         for before, step in zip(steps, steps[1:], strict=False):
             strays = (strays + _ELSEWHERE * by_name(before.readings)) * step.stray_growth
         likelihoods = steps[0].likelihoods
-        names = (by_name(readings) + strays * scale) / np.maximum(index.to_names(likelihoods), 1e-300)
+        names = (by_name(readings) + strays * scale) / np.maximum(
+            index.to_names(likelihoods), 1e-300
+        )
         return likelihoods * index.to_forms(names)
 
     def conclude(self) -> Conclusion | None:
@@ -163,7 +190,9 @@ class Inquiry:
         best, names = dict(max(readings, key=readings.__getitem__)), {}
         for item, step in zip(self._known(), self._steps, strict=True):
             index = step.index
-            form = index.forms[int((step.likelihoods * index.to_forms(index.ids == best[item.name])).argmax())]
+            form = index.forms[
+                int((step.likelihoods * index.to_forms(index.ids == best[item.name])).argmax())
+            ]
             sounding = np.zeros(len(index.forms))
             sounding[index.vocabulary.homophones(form)] = 1
             alike = set(index.ids[index.to_names(sounding * step.likelihoods) > 0].tolist())

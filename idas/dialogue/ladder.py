@@ -35,7 +35,9 @@ def best_offer(vocabulary: Vocabulary, chances: Chances, by_sound: bool) -> Offe
     groups = [vocabulary.homophones(vocabulary.names[n]) if by_sound else [n] for n in leaders[:3]]
     group = max(groups, key=lambda numbers: chances[numbers].sum())
     rivals = [n for n in leaders if n not in group and chances[n] >= _RIVAL]
-    sounds = pronounce([vocabulary.names[n] for n in (group[0], *rivals)], vocabulary.compiled.language)
+    sounds = pronounce(
+        [vocabulary.names[n] for n in (group[0], *rivals)], vocabulary.compiled.language
+    )
     if any(Levenshtein.distance(sounds[0][0], other[0]) <= 1 for other in sounds[1:]):
         return Offer([vocabulary.names[group[0]]], float(chances[group[0]]), True)
     return Offer([vocabulary.names[n] for n in group], float(chances[group].sum()), False)
@@ -52,15 +54,24 @@ class Ladder:
     sure: float = SURE  # From here on, a name is not confirmed.
 
     async def _offer(self) -> Offer:
-        return await self.call.work(lambda: best_offer(self.vocabulary(), self.chances(), not self.item.spelled))
+        return await self.call.work(
+            lambda: best_offer(self.vocabulary(), self.chances(), not self.item.spelled)
+        )
 
     async def _confirmed(self, offer: Offer) -> bool:
         call, item = self.call, self.item
         if offer.probability < self.sure:
             name = written(offer.names[0], call.language)
             letters = Speech.spelled(letters_of(name, call.language))
-            prompt = call.prompts("offer_spelled" if offer.spelled_back else "offer", name=name, letters=letters)
-            reply = await call.reply(prompt, {item.name: offer.names[0]}, self.vocabulary().without(offer.names), item.name)
+            prompt = call.prompts(
+                "offer_spelled" if offer.spelled_back else "offer", name=name, letters=letters
+            )
+            reply = await call.reply(
+                prompt,
+                {item.name: offer.names[0]},
+                self.vocabulary().without(offer.names),
+                item.name,
+            )
             if not reply.agreed:
                 item.refused += offer.names if reply.agreed is False else []
                 item.spoken = reply.correction or item.spoken

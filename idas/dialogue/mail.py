@@ -16,7 +16,11 @@ def send_mail(settings: Mail | None, to: str, subject: str, body: str) -> None:
     if parseaddr(to)[1] != to or "@" not in to:
         raise ValueError(f"{to!r} is not one e-mail address")
     message = EmailMessage()
-    message["From"], message["To"], message["Subject"] = settings.sender, to, " ".join(subject.split())
+    message["From"], message["To"], message["Subject"] = (
+        settings.sender,
+        to,
+        " ".join(subject.split()),
+    )
     message["Date"] = formatdate(localtime=True)
     message["Message-ID"] = make_msgid(domain=settings.sender.rpartition("@")[2].strip(">"))
     message.set_content(body)

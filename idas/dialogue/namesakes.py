@@ -13,14 +13,25 @@ from lexicon.text import written
 from spelling.names import letters_of
 
 # With how likely a caller is to know each.
-_SEPARATORS = {"first_name": 1.0, "city": 0.9, "department": 0.8, "company": 0.8, "second_surname": 0.8, "street": 0.7}
+_SEPARATORS = {
+    "first_name": 1.0,
+    "city": 0.9,
+    "department": 0.8,
+    "company": 0.8,
+    "second_surname": 0.8,
+    "street": 0.7,
+}
 _SURE, _WORTH_OFFERING = 0.95, 0.3
 _MOST_SPELLINGS = 3
 
 
 def _value(listing: Listing, column: str) -> str:
     text = str(getattr(listing, column))
-    return (re.sub(r"\S*\d\S*(?<!st|nd|rd|th)\b|,", "", text) if column == "street" else text).strip().casefold()
+    return (
+        (re.sub(r"\S*\d\S*(?<!st|nd|rd|th)\b|,", "", text) if column == "street" else text)
+        .strip()
+        .casefold()
+    )
 
 
 def _entropy(call: Call, listings: list[Listing], column: str) -> float:
@@ -35,7 +46,11 @@ async def _ask(call: Call, listings: list[Listing], column: str, lead: Speech) -
     """The listings that are left; none if the caller names something that none of them has."""
     counts = Counter(_value(listing, column) for listing in listings)
     # Callers often leave out "Calle" or "Street".
-    short = {v: [v.split(None, 1)[1], v.rsplit(None, 1)[0]] for v in counts if column == "street" and " " in v}
+    short = {
+        v: [v.split(None, 1)[1], v.rsplit(None, 1)[0]]
+        for v in counts
+        if column == "street" and " " in v
+    }
     vocabulary = Vocabulary(counts, call.language.code, short)
     result = await call.listen(lead + call.prompts(f"which_{column}"), vocabulary, column, "which")
     if result.best is None or result.confidence < _WORTH_OFFERING:
@@ -50,13 +65,25 @@ async def _ask(call: Call, listings: list[Listing], column: str, lead: Speech) -
 
 async def _by_spelling(call: Call, listings: list[Listing], column: str) -> list[Listing]:
     """Lori or Laurie: spell one back."""
-    spellings = {letters_of(name, call.language): name for listing in listings if (name := getattr(listing, column))}
+    spellings = {
+        letters_of(name, call.language): name
+        for listing in listings
+        if (name := getattr(listing, column))
+    }
     for letters, name in list(spellings.items())[:-1] if len(spellings) <= _MOST_SPELLINGS else ():
-        prompt = call.prompts("offer_spelled", name=written(name, call.language), letters=Speech.spelled(letters))
-        agreed = (await call.reply(prompt, {column: name}, item=column, topic="which_spelling")).agreed
+        prompt = call.prompts(
+            "offer_spelled", name=written(name, call.language), letters=Speech.spelled(letters)
+        )
+        agreed = (
+            await call.reply(prompt, {column: name}, item=column, topic="which_spelling")
+        ).agreed
         if agreed is None:
             break
-        listings = [x for x in listings if (letters_of(getattr(x, column), call.language) == letters) == agreed]
+        listings = [
+            x
+            for x in listings
+            if (letters_of(getattr(x, column), call.language) == letters) == agreed
+        ]
         if agreed:
             break
     return listings

@@ -4,7 +4,13 @@ import re
 from dataclasses import dataclass
 
 import phonenumbers
-from phonenumbers import PhoneMetadata, PhoneNumber, PhoneNumberFormat, PhoneNumberType, ShortNumberCost
+from phonenumbers import (
+    PhoneMetadata,
+    PhoneNumber,
+    PhoneNumberFormat,
+    PhoneNumberType,
+    ShortNumberCost,
+)
 
 from idas.settings import Transfers
 
@@ -36,8 +42,16 @@ class Numbering:
         """The groups of digits, the first being "+" for a number abroad, and the extension."""
         main, extension = [*_EXTENSION.split(number), ""][:2]
         parsed = self._parsed(main)
-        if parsed and phonenumbers.is_possible_number_with_reason(parsed) == phonenumbers.ValidationResult.IS_POSSIBLE:
-            style = PhoneNumberFormat.INTERNATIONAL if self._is_abroad(parsed) else PhoneNumberFormat.NATIONAL
+        if (
+            parsed
+            and phonenumbers.is_possible_number_with_reason(parsed)
+            == phonenumbers.ValidationResult.IS_POSSIBLE
+        ):
+            style = (
+                PhoneNumberFormat.INTERNATIONAL
+                if self._is_abroad(parsed)
+                else PhoneNumberFormat.NATIONAL
+            )
             formatted = phonenumbers.format_number(parsed, style)
             # A stored number is never read with digits that it lacks, or without some that it has.
             if "+" in main or re.sub(r"\D", "", formatted) == re.sub(r"\D", "", main):
@@ -56,10 +70,14 @@ class Numbering:
             return None
         abroad = self._is_abroad(parsed)
         premium = phonenumbers.number_type(parsed) == PhoneNumberType.PREMIUM_RATE or (
-            phonenumbers.expected_cost_for_region(parsed, self.country) == ShortNumberCost.PREMIUM_RATE
+            phonenumbers.expected_cost_for_region(parsed, self.country)
+            == ShortNumberCost.PREMIUM_RATE
         )
         # Anything longer than a national number may hide a prefix for an outside line and abroad.
-        too_long = phonenumbers.is_possible_number_with_reason(parsed) == phonenumbers.ValidationResult.TOO_LONG
+        too_long = (
+            phonenumbers.is_possible_number_with_reason(parsed)
+            == phonenumbers.ValidationResult.TOO_LONG
+        )
         if (premium and not rules.premium) or ((abroad or too_long) and not rules.international):
             return None
         return digits

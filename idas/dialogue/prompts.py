@@ -23,7 +23,10 @@ def _fields(wording: str) -> set[str]:
 
 class Prompts:
     def __init__(self, language: Language, site: VoiceSettings | None = None) -> None:
-        data, site = tomllib.loads((language.folder / "prompts.toml").read_text("utf-8")), site or VoiceSettings()
+        data, site = (
+            tomllib.loads((language.folder / "prompts.toml").read_text("utf-8")),
+            site or VoiceSettings(),
+        )
         self.wordings: dict[str, list[str]] = data["prompts"]
         self.commands: dict[str, list[str]] = data["commands"]
         self.answers: dict[str, list[str]] = data["answers"]
@@ -40,10 +43,16 @@ class Prompts:
             raise ValueError(f"{path}: {error}") from error
         for key, value in own.get("prompts", own).items():
             wordings = value if isinstance(value, list) else [value]
-            if key not in self.wordings or not wordings or not all(isinstance(w, str) for w in wordings):
+            if (
+                key not in self.wordings
+                or not wordings
+                or not all(isinstance(w, str) for w in wordings)
+            ):
                 raise ValueError(f"{path}: {key!r} is not a prompt's name with its wordings")
             if any(_fields(w) != (needed := _fields(self.wordings[key][0])) for w in wordings):
-                raise ValueError(f"{path}: {key!r} needs just these fields: {', '.join(sorted(needed)) or 'none'}")
+                raise ValueError(
+                    f"{path}: {key!r} needs just these fields: {', '.join(sorted(needed)) or 'none'}"
+                )
             self.wordings[key] = wordings
 
     def _speech(self, key: str, wording: str, values: dict[str, str | Speech]) -> Speech:
@@ -73,7 +82,9 @@ class Prompts:
             parts = [Part(digit, "digits") for digit in group]
             return Speech(group, (*parts[:-1], replace(parts[-1], pause=_GROUP_PAUSE)))
 
-        said = [Speech("+", self("plus").parts) if group == "+" else digits(group) for group in groups]
+        said = [
+            Speech("+", self("plus").parts) if group == "+" else digits(group) for group in groups
+        ]
         said += [self("extension"), digits(extension)] if extension else []
         return sum(said[1:], said[0])
 

@@ -15,9 +15,13 @@ from idas.telephony.scripted import Move, ScriptedLine
 from lexicon.phrases import load_phrases
 
 
-def place_call(directory: Directory, recognizer: Recognizer, **recordings: str | Path) -> CallRecord:
+def place_call(
+    directory: Directory, recognizer: Recognizer, **recordings: str | Path
+) -> CallRecord:
     """Recordings go by item: `city`, then `surname` and `first_name`, or `company`."""
-    if set(recordings) - {"city", "surname", "first_name", "company"} or ("surname" in recordings) == ("company" in recordings):
+    if set(recordings) - {"city", "surname", "first_name", "company"} or (
+        "surname" in recordings
+    ) == ("company" in recordings):
         raise ValueError("a call needs a recording of either a surname or a company")
     audio: Mapping[str, Move] = {item: read_audio(path) for item, path in recordings.items()}
     service = Service(recognizer, directory)
@@ -27,7 +31,9 @@ def place_call(directory: Directory, recognizer: Recognizer, **recordings: str |
     def move(question: Question) -> Move:
         if question.topic == "say":
             return audio.get(question.item, prompts.commands["unknown"][0])
-        if question.topic in ("next", "record") or (question.topic == "confirm" and not question.offered):
+        if question.topic in ("next", "record") or (
+            question.topic == "confirm" and not question.offered
+        ):
             raise HangUp
         known = {"kind": prompts.answers[kind][0], "confirm": yes}
         return known.get(question.topic, prompts.commands["unknown"][0])

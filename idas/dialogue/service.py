@@ -39,8 +39,14 @@ class Service:
         desk: Desk | None = None,
     ) -> None:
         if directory and directory.language is not recognizer.language:
-            raise DirectoryError(f"the directory's language is {directory.language.code}, not {recognizer.language.code}")
-        self.recognizer, self.directory, self.settings = recognizer, directory, settings or Settings()
+            raise DirectoryError(
+                f"the directory's language is {directory.language.code}, not {recognizer.language.code}"
+            )
+        self.recognizer, self.directory, self.settings = (
+            recognizer,
+            directory,
+            settings or Settings(),
+        )
         self.call_log, self.desk = call_log, desk
         self.prompts = Prompts(recognizer.language, self.settings.voice)
         self.numbering = Numbering(self.settings.country or self.prompts.country)
@@ -89,7 +95,9 @@ class Service:
         calls = self.settings.calls
         for _ in range(_LOG_TRIES):
             try:
-                return await asyncio.to_thread(call_log.store, record, calls.keep_days, calls.keep_audio)
+                return await asyncio.to_thread(
+                    call_log.store, record, calls.keep_days, calls.keep_audio
+                )
             except DirectoryError as error:
                 log.error("Call %s is not logged yet: %s", record.id, error)
                 await asyncio.sleep(2)
@@ -103,7 +111,9 @@ class Service:
         finally:
             record.seconds = round(line.elapsed, 2)
             await line.hang_up()
-        log.info("Call %s on %s: %s after %.0f s", record.id, line.kind, record.outcome, record.seconds)
+        log.info(
+            "Call %s on %s: %s after %.0f s", record.id, line.kind, record.outcome, record.seconds
+        )
         if self.call_log:
             await self._store(self.call_log, record)
         return record

@@ -62,11 +62,19 @@ class Turns:
         return asyncio.get_running_loop().run_in_executor(self.service.workers, hear)
 
     def _command(self, said: Said, expected: Recognition, item: str) -> str:
-        result = recognise(self.service.recognizer, said, self.service.commands, unlisted=_NO_COMMAND)
+        result = recognise(
+            self.service.recognizer, said, self.service.commands, unlisted=_NO_COMMAND
+        )
         urgent = result.best == self.prompts.commands["emergency"][0] and item != "surname"
         # A command that the question itself offers, such as "repeat", is its answer.
-        if result.confidence > 0.5 and (result.best != expected.best or urgent) and (urgent or result.confidence >= expected.confidence):
-            return next(key for key, ways in self.prompts.commands.items() if ways[0] == result.best)
+        if (
+            result.confidence > 0.5
+            and (result.best != expected.best or urgent)
+            and (urgent or result.confidence >= expected.confidence)
+        ):
+            return next(
+                key for key, ways in self.prompts.commands.items() if ways[0] == result.best
+            )
         return ""
 
     async def _turn(
@@ -74,7 +82,14 @@ class Turns:
     ) -> tuple[str, Understood[Value]]:
         """The command, if it was one, and otherwise the answer."""
         answer = await self.line.ask(replace(question, hear=self._hear if interpret else None))
-        turn = Turn(question.topic, question.item, question.speech.text, self.line.elapsed, answer.audio, answer.keys)
+        turn = Turn(
+            question.topic,
+            question.item,
+            question.speech.text,
+            self.line.elapsed,
+            answer.audio,
+            answer.keys,
+        )
         self.record.turns.append(turn)
         if answer.keys:
             zero = answer.keys == "0" and question.topic != "keys"
@@ -113,10 +128,16 @@ class Turns:
                 for _ in range(2):
                     await self.line.say(self.prompts("emergency", number=number))
                 raise HangUp
-            if leaving := {"back": GoBack, "restart": StartOver, "operator": WantsOperator}.get(command):
+            if leaving := {"back": GoBack, "restart": StartOver, "operator": WantsOperator}.get(
+                command
+            ):
                 raise leaving
             tries -= command == "silence"
             if (repeats := repeats + (command != "silence")) > _MOST_REPEATS:
                 break
-            asked = question if command == "repeat" else replace(question, speech=self.prompts(command) + question.speech)
+            asked = (
+                question
+                if command == "repeat"
+                else replace(question, speech=self.prompts(command) + question.speech)
+            )
         return Understood()

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from itertools import compress
+from operator import not_
 from typing import Any
 
 from anyascii import anyascii
@@ -27,7 +28,9 @@ def escaped(text: str) -> str:
 
 
 def _flags(name: str, batch: Columns, blank: bool, summary: Summary) -> list[bool]:
-    meanings = {text: _WORDS.get(anyascii(text).lower()) if text else blank for text in set(batch[name])}
+    meanings = {
+        text: _WORDS.get(anyascii(text).lower()) if text else blank for text in set(batch[name])
+    }
     flags = list(map(meanings.__getitem__, batch[name]))
     if None in meanings.values():
         row = flags.index(None)
@@ -55,7 +58,9 @@ def _names(batch: Columns, customs: Customs) -> None:
     """A full name is split where the file has no surname, unless it is just the company's."""
     blank = [""] * len(batch["id"])
     given, surnames = list(batch.get("first_name", blank)), list(batch.get("surname", blank))
-    for row, (full, company) in enumerate(zip(batch.pop("name"), batch.get("company", blank), strict=True)):
+    for row, (full, company) in enumerate(
+        zip(batch.pop("name"), batch.get("company", blank), strict=True)
+    ):
         if full and not surnames[row] and full not in (company, given[row]):
             given[row], surnames[row] = customs.split_full_name(full)
         elif not given[row] and surnames[row] and full.endswith(f" {surnames[row]}"):
@@ -71,17 +76,26 @@ def _reasons(batch: Columns, summary: Summary) -> dict[int, str]:
         enabled = _flags("enabled", batch, True, summary)
         reasons |= {row: "a disabled account" for row in rows if not enabled[row]}
     if not all(batch.get("surname", [""])):
-        named = {row for name in _NAMES for row in compress(rows, batch.get(name, ()))}
-        reasons = {row: "has no name" for row in rows if row not in named} | reasons
+        names = [batch[name] for name in _NAMES if name in batch]
+        doubtful = compress(rows, map(not_, names[0]))
+        reasons = {
+            row: "has no name" for row in doubtful if not any(n[row] for n in names)
+        } | reasons
     for name in {*COLUMNS, "source_id"} & set(batch):
         limit = LONGEST_NAME if name in (*_NAMES, "city", "second_surname") else LONGEST_TEXT
         if max(map(len, batch[name])) > limit:
             row = max(rows, key=lambda row: len(batch[name][row]))
-            raise TableError(f"{summary.where(batch['id'][row])}: {name} is over {limit} characters long")
-    if _ROUNDED.search("\0".join(phones := batch.get("phone", ()))):
-        row = next(row for row in rows if _ROUNDED.search(phones[row]))
+            raise TableError(
+                f"{summary.where(batch['id'][row])}: {name} is over {limit} characters long"
+            )
+    phones = batch.get("phone", ())
+    for row in (
+        compress(rows, map(_ROUNDED.search, phones)) if "E+" in "".join(phones).upper() else ()
+    ):
         where = summary.where(batch["id"][row])
-        raise TableError(f"{where}: a spreadsheet has rounded the number to {phones[row]}. Save that column as text")
+        raise TableError(
+            f"{where}: a spreadsheet has rounded the number to {phones[row]}. Save that column as text"
+        )
     return reasons
 
 
@@ -95,10 +109,15 @@ def clean(raw: Columns, customs: Customs, summary: Summary, consent: bool) -> Co
         batch["phone"] = list(map(_with_extension, batch.get("phone", blank), batch["extension"]))
     reasons = _reasons(batch, summary)
     if consent or "private_consent" in batch:
-        batch["private_consent"] = _flags("private_consent", {"private_consent": blank} | batch, consent, summary)
+        batch["private_consent"] = _flags(
+            "private_consent", {"private_consent": blank} | batch, consent, summary
+        )
     if "unlisted" in batch or "listed" in batch:
         flags = {"unlisted": blank, "listed": blank} | batch
-        hidden, shown = _flags("unlisted", flags, False, summary), _flags("listed", flags, True, summary)
+        hidden, shown = (
+            _flags("unlisted", flags, False, summary),
+            _flags("listed", flags, True, summary),
+        )
         batch["unlisted"] = [yes or not no for yes, no in zip(hidden, shown, strict=True)]
     columns = {name: batch[name] for name in ("id", *COLUMNS, "source_id") if name in batch}
     if reasons:

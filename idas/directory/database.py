@@ -20,7 +20,11 @@ def _url(database: str | Path) -> URL:
     if "://" not in str(database):
         return URL.create("sqlite", database=str(database))
     url = make_url(str(database))
-    return url.set(drivername="postgresql+psycopg") if url.drivername in ("postgres", "postgresql") else url
+    return (
+        url.set(drivername="postgresql+psycopg")
+        if url.drivername in ("postgres", "postgresql")
+        else url
+    )
 
 
 def sqlite_file(database: str | Path) -> Path | None:
@@ -36,7 +40,9 @@ def _engine(database: str | Path, create: bool) -> Engine:
             raise DirectoryError(f"{path}: no such directory. Make one with `idas import`")
         os.close(os.open(path, os.O_CREAT, 0o600))  # It will hold unlisted numbers.
     options = {"timeout": _WAIT}
-    return create_engine(_url(database), connect_args=options, hide_parameters=True, max_overflow=-1)
+    return create_engine(
+        _url(database), connect_args=options, hide_parameters=True, max_overflow=-1
+    )
 
 
 @contextmanager
@@ -53,7 +59,11 @@ def writing(engine: Engine) -> Iterator[Connection]:
     """One transaction. Writers take turns, and readers see the old directory meanwhile."""
     with reported(engine), engine.begin() as connection:
         if engine.name == "sqlite":
-            for statement in ("PRAGMA journal_mode=WAL", "PRAGMA cache_size=-200000", "BEGIN IMMEDIATE"):
+            for statement in (
+                "PRAGMA journal_mode=WAL",
+                "PRAGMA cache_size=-200000",
+                "BEGIN IMMEDIATE",
+            ):
                 connection.exec_driver_sql(statement)
         else:
             connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_WRITER_LOCK})")
@@ -72,7 +82,9 @@ def _migrate(engine: Engine) -> None:
         try:
             command.upgrade(config, "head")
         except CommandError as error:
-            raise DirectoryError("the database was made by a newer idas, or another program") from error
+            raise DirectoryError(
+                "the database was made by a newer idas, or another program"
+            ) from error
 
 
 def open_database(database: str | Path, create: bool = False) -> Engine:
@@ -82,10 +94,15 @@ def open_database(database: str | Path, create: bool = False) -> Engine:
     except ArgumentError as error:
         raise DirectoryError(f"not a database URL that can be used ({error})") from error
     except ImportError as error:
-        raise DirectoryError(f"{error}: for PostgreSQL, install idas with the extra [postgres]") from error
+        raise DirectoryError(
+            f"{error}: for PostgreSQL, install idas with the extra [postgres]"
+        ) from error
     with reported(engine), engine.connect() as connection:
         tables = inspect(connection).get_table_names()
-        version = "alembic_version" in tables and connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
+        version = (
+            "alembic_version" in tables
+            and connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
+        )
     if not version and not create:
         raise DirectoryError("the database holds no directory. Make one with `idas import`")
     if version != schema.VERSION:

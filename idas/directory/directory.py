@@ -67,7 +67,10 @@ class Directory:
             revision = read_settings(connection).get(f"revision {kind}")
             if kind not in self._indexes or self._indexes[kind][0] != revision:
                 rows, slot = public.listed_forms(connection, kind), f"{self._id} {kind}"
-                self._indexes[kind] = revision, NameIndex(rows, self.customs, self.respellings(), slot)
+                self._indexes[kind] = (
+                    revision,
+                    NameIndex(rows, self.customs, self.respellings(), slot),
+                )
             return self._indexes[kind][1]
 
     def size(self, item: str) -> int:
@@ -87,9 +90,13 @@ class Directory:
         """Each item as it is written, then the names that are also called so."""
         ids = {item: self.customs.number(ITEMS[item], text) for item, text in query.items()}
         pairs = public.names_said_as(connection, list(ids.values()))
-        return {item: [[own], [n for form, n in pairs if form == own != n]] for item, own in ids.items()}
+        return {
+            item: [[own], [n for form, n in pairs if form == own != n]] for item, own in ids.items()
+        }
 
-    def _search(self, connection: Connection, tiers: Mapping[str, Tiers], limit: int) -> dict[int, Listing]:
+    def _search(
+        self, connection: Connection, tiers: Mapping[str, Tiers], limit: int
+    ) -> dict[int, Listing]:
         found: dict[int, Listing] = {}
         choices = [[(rank, ids) for rank, ids in enumerate(t) if ids] for t in tiers.values()]
         for choice in sorted(product(*choices), key=lambda choice: sum(rank for rank, _ in choice)):
@@ -117,7 +124,9 @@ class Directory:
         if not (query := {item: text.strip() for item, text in asked.items() if text.strip()}):
             raise DirectoryError("give a city, a surname, a first name or a company to look up")
         if not 0 < limit <= MOST_RESULTS or max(map(len, query.values())) > LONGEST_QUERY:
-            raise DirectoryError(f"a lookup takes names of up to {LONGEST_QUERY} characters, and a limit of 1 to {MOST_RESULTS:,}")
+            raise DirectoryError(
+                f"a lookup takes names of up to {LONGEST_QUERY} characters, and a limit of 1 to {MOST_RESULTS:,}"
+            )
         with self._reading() as connection:
             for forgiving, reading in product((False, True), self._readings(query)):
                 tiers = self._known(connection, reading)
@@ -128,7 +137,9 @@ class Directory:
         return []
 
     def _counts(self, item: str, given: tuple[tuple[str, int], ...], _revision: str) -> "Weights":
-        return self.index(item).spread(self.count((item,), {name: [number] for name, number in given}))
+        return self.index(item).spread(
+            self.count((item,), {name: [number] for name, number in given})
+        )
 
     def counts(self, item: str, given: tuple[tuple[str, int], ...]) -> "Weights":
         """For each name in the item's index, its listings among those with the `given` name ids."""
@@ -144,5 +155,7 @@ class Directory:
         """The commonest names that start so, among the listings that fit the `settled` items."""
         if unknown := {item, *(settled or ())} - set(ITEMS):
             raise DirectoryError(f"unknown item {min(unknown)!r}: choose from {', '.join(ITEMS)}")
-        given = tuple((name, self.customs.number(ITEMS[name], text)) for name, text in (settled or {}).items())
+        given = tuple(
+            (name, self.customs.number(ITEMS[name], text)) for name, text in (settled or {}).items()
+        )
         return self.index(item).completions(prefix[:LONGEST_QUERY], self.counts(item, given), limit)

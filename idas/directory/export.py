@@ -27,7 +27,9 @@ def _rows(connection: Connection, backup: bool) -> Iterator[list[str]]:
         whole = select(*(listings.c[name] for name in COLUMNS), listings.c.source_id)
         rows = connection.execution_options(yield_per=5000).execute(whole.order_by(listings.c.id))
     else:
-        rows = ([*vars(listing).values(), own_id] for own_id, listing in public.everything(connection))
+        rows = (
+            [*vars(listing).values(), own_id] for own_id, listing in public.everything(connection)
+        )
     for row in rows:
         yield [escaped(cell) if isinstance(cell, str) else "yes" * cell for cell in row]
 
@@ -67,6 +69,10 @@ def export(database: str | Path, out: Path, backup: bool = False) -> int:
         if backup:
             with writing(directory.engine) as connection:
                 log_action(connection, "backup", out.name)
-        with reported(directory.engine), directory.engine.connect() as connection, replacing(out) as file:
+        with (
+            reported(directory.engine),
+            directory.engine.connect() as connection,
+            replacing(out) as file,
+        ):
             write(file, counted(_rows(connection, backup)))
     return written

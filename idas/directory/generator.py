@@ -14,7 +14,16 @@ from idas.directory.names import customs
 from idas.recognition.lists import read_names
 from lexicon.language import load_language
 
-HEADER = ("city", "surname", "second_surname", "first_name", "company", "street", "phone", "unlisted")
+HEADER = (
+    "city",
+    "surname",
+    "second_surname",
+    "first_name",
+    "company",
+    "street",
+    "phone",
+    "unlisted",
+)
 _CHUNK = 100_000
 _COMPANIES, _UNLISTED, _LOCAL = 0.03, 0.02, 0.4  # Shares of the listings.
 _FAMILY = 0.4  # The chance that a listing is a relative of the one before.
@@ -25,7 +34,11 @@ class _Pool:
     def __init__(self, names: Sequence[str] | Mapping[str, float]) -> None:
         self.names = np.array(list(names), object)
         # A list without counts is taken to be in order of frequency, under Zipf's law.
-        weights = list(names.values()) if isinstance(names, Mapping) else 1 / np.arange(10, len(names) + 10)
+        weights = (
+            list(names.values())
+            if isinstance(names, Mapping)
+            else 1 / np.arange(10, len(names) + 10)
+        )
         self._cumulative = np.cumsum(weights) / np.sum(weights)
 
     def at(self, shares: NDArray[np.float64]) -> NDArray[np.intp]:
@@ -41,7 +54,9 @@ def generate(folder: Path, size: int, language: str, seed: int = 0) -> Iterator[
     Each town has surnames that are common only there, and relatives share a town.
     """
     kinds = "cities", "surnames", "first_names", "companies"
-    cities, surnames, first_names, companies = (_Pool(read_names(folder / f"{k}.csv")) for k in kinds)
+    cities, surnames, first_names, companies = (
+        _Pool(read_names(folder / f"{k}.csv")) for k in kinds
+    )
     rng, two = np.random.default_rng(seed), customs(load_language(language)).surnames > 1
     local = surnames.at(rng.random((len(cities.names), _LOCAL_SURNAMES)))
     roads = [f"Calle {n.title()}" if two else f"{n.title()} Street" for n in surnames.names[:500]]
@@ -52,7 +67,11 @@ def generate(folder: Path, size: int, language: str, seed: int = 0) -> Iterator[
         typical = surnames.names[local[town, rng.integers(_LOCAL_SURNAMES, size=count)]]
         family = np.where(rng.random(count) < _LOCAL, typical, surnames.draw(count, rng))
         person = rng.random(count) > _COMPANIES
-        places = zip(rng.integers(len(roads), size=count).tolist(), rng.integers(1, 200, count).tolist(), strict=True)
+        places = zip(
+            rng.integers(len(roads), size=count).tolist(),
+            rng.integers(1, 200, count).tolist(),
+            strict=True,
+        )
         yield from zip(
             cities.names[town[head]],
             np.where(person, family[head], ""),

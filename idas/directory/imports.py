@@ -1,5 +1,6 @@
 """Importing files into a directory, and undoing that. Each is one transaction."""
 
+import gc
 import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
@@ -46,7 +47,9 @@ def _customs(connection: Connection, language: str | None = None) -> Customs:
     return customs(load_language(stored or language or ""))
 
 
-def _load(connection: Connection, files: Sequence[Path], language: str | None, options: ImportOptions) -> tuple[Summary, set[str]]:
+def _load(
+    connection: Connection, files: Sequence[Path], language: str | None, options: ImportOptions
+) -> tuple[Summary, set[str]]:
     writer, summary = Writer(connection, _customs(connection, language)), Summary()
     last, removed = (connection.scalar(select(func.max(t.c.id))) or 0 for t in (listings, history))
     first = next_id = max(last, removed) + 1
@@ -61,7 +64,9 @@ def _load(connection: Connection, files: Sequence[Path], language: str | None, o
             added = summary.added
             for source in read_sources(file, options.encoding, options.columns):
                 summary.start_file(base := next_id, source.label)
-                summary.ignored_columns += [c for c in source.ignored if c not in summary.ignored_columns]
+                summary.ignored_columns += [
+                    c for c in source.ignored if c not in summary.ignored_columns
+                ]
                 stated.append(set())
                 for batch in source.batches:
                     batch["id"] = [base + line for line in batch.pop("line")]
@@ -74,11 +79,23 @@ def _load(connection: Connection, files: Sequence[Path], language: str | None, o
                         summary.added += len(columns["id"])
                 next_id += 1
             if summary.added == added:
-                cause = f" ({summary.notes[-1].where}: {summary.notes[-1].reason})" if summary.notes else ""
+                cause = (
+                    f" ({summary.notes[-1].where}: {summary.notes[-1].reason})"
+                    if summary.notes
+                    else ""
+                )
                 raise TableError(f"{file}: holds no listings{cause}")
     for index in indexes:
         index.create(connection)
-    merger = Merger(writer, first, audit_id, lambda row: stated[summary.file_of(row)], summary, options.relist, not last)
+    merger = Merger(
+        writer,
+        first,
+        audit_id,
+        lambda row: stated[summary.file_of(row)],
+        summary,
+        options.relist,
+        not last,
+    )
     merger.merge()
     if options.replace:
         merger.remove_the_rest()
@@ -106,6 +123,10 @@ def import_files(
     """Load listings from files of any supported kind. On any error the directory is unchanged."""
     options, path = options or ImportOptions(), sqlite_file(database)
     with ExitStack() as stack:
+        if gc.isenabled():
+            # Millions of short-lived rows set the collector off, which doubles the time.
+            stack.callback(gc.enable)
+            gc.disable()
         if options.dry_run and path and not path.exists():
             database = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "trial.db"
         with writing(engine := _opened(stack, database, create=True)) as connection:
@@ -115,7 +136,7 @@ def import_files(
                 return summary
             if engine.name == "postgresql":
                 connection.exec_driver_sql("ANALYZE listings, names, forms, other_names")
-    _compile(database, changed)
+        _compile(database, changed)
     return summary
 
 
@@ -128,11 +149,15 @@ def undo_import(database: str | Path) -> str:
         writer, own = Writer(connection, _customs(connection)), history.c.audit_id == entry.id
 
         records = writer.records
-        added = select(listings.c.id).where(listings.c.id >= entry.first_listing, ~listings.c.unlisted)
+        added = select(listings.c.id).where(
+            listings.c.id >= entry.first_listing, ~listings.c.unlisted
+        )
         for batch in batches(connection.scalars(added).all()):
             writer.remove(records(listings, listings.c.id.in_(batch)))
         for batch in batches(connection.scalars(select(history.c.id).where(own)).all()):
-            current = {record["id"]: record for record in records(listings, listings.c.id.in_(batch))}
+            current = {
+                record["id"]: record for record in records(listings, listings.c.id.in_(batch))
+            }
             earlier = records(history, own, history.c.id.in_(batch))
             for record in earlier:
                 now = current.get(record["id"], record)

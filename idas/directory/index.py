@@ -34,9 +34,15 @@ class NameIndex:
         respellings: Mapping[str, str],
         slot: str,
     ) -> None:
-        form_ids, texts, shares, name_ids, names, listed = zip(*rows, strict=True) if rows else [()] * 6
-        self.form_ids, first, self._form = np.unique(np.array(form_ids, np.int64), return_index=True, return_inverse=True)
-        self.ids, own, self._name = np.unique(np.array(name_ids, np.int64), return_index=True, return_inverse=True)
+        form_ids, texts, shares, name_ids, names, listed = (
+            zip(*rows, strict=True) if rows else [()] * 6
+        )
+        self.form_ids, first, self._form = np.unique(
+            np.array(form_ids, np.int64), return_index=True, return_inverse=True
+        )
+        self.ids, own, self._name = np.unique(
+            np.array(name_ids, np.int64), return_index=True, return_inverse=True
+        )
         self.forms: list[str] = [str(texts[row]) for row in first.tolist()]
         self.names: list[str] = [str(names[row]) for row in own.tolist()]
         self.counts, self._shares = np.array(listed, np.float64)[own], np.array(shares, np.float64)
@@ -90,7 +96,9 @@ class NameIndex:
 
     def _names_of(self, forms: Sequence[int]) -> list[int]:
         order, starts = self._by_form
-        places = {int(p) for form in forms for p in self._name[order[starts[form] : starts[form + 1]]]}
+        places = {
+            int(p) for form in forms for p in self._name[order[starts[form] : starts[form + 1]]]
+        }
         return self.ids[sorted(places, key=lambda p: -self.counts[p])[:_MOST_ALIKE]].tolist()  # type: ignore[no-any-return]
 
     def alike(self, text: str) -> list[list[int]]:
@@ -104,7 +112,9 @@ class NameIndex:
         tiers = [compiled.owners[compiled.sounds.forms[trie.strings_at(nodes)[0]]].tolist(), [], []]
         key = self._customs.key(text)
         slips = min(2, (len(key) + 1) // 4)
-        found = process.extract(key, self._keys, scorer=OSA.distance, score_cutoff=slips, limit=None)
+        found = process.extract(
+            key, self._keys, scorer=OSA.distance, score_cutoff=slips, limit=None
+        )
         for _, distance, form in found:
             tiers[max(1, int(distance))].append(form)
         return [self._names_of(forms) for forms in tiers]

@@ -35,7 +35,9 @@ class Listing:
     @property
     def numbers(self) -> list[str]:
         """The public ones first."""
-        return [n for column in (self.phone, self.private_phone) for n in column.split(SEVERAL) if n]
+        return [
+            n for column in (self.phone, self.private_phone) for n in column.split(SEVERAL) if n
+        ]
 
 
 COLUMNS = tuple(field.name for field in fields(Listing))

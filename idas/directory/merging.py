@@ -41,7 +41,9 @@ def _same_line(a: Record, b: Record) -> bool:
 
 
 def _related(a: Record, b: Record) -> bool:
-    return any(a[name] and a[name] == b[name] for name in (*_NAME, "email")) or bool(_numbers(a) & _numbers(b))
+    return any(a[name] and a[name] == b[name] for name in (*_NAME, "email")) or bool(
+        _numbers(a) & _numbers(b)
+    )
 
 
 @dataclass
@@ -92,7 +94,9 @@ class Merger:
             values.pop("source_id", None)
         if current["unlisted"] and not new["unlisted"] and (again or not self.relist):
             values["unlisted"] = True
-            self.summary.note("kept_unlisted", new["id"], "stays unlisted; --relist would list it again")
+            self.summary.note(
+                "kept_unlisted", new["id"], "stays unlisted; --relist would list it again"
+            )
         changed = self._change(old, values)
         self._drop(new)
         if again:
@@ -116,7 +120,9 @@ class Merger:
                 or (other["id"] < self.first and not other.get("absorbed") and _related(other, new))
             ]
             if fitting:
-                self._absorb(max(fitting, key=lambda other: other["identity"] == new["identity"]), new)
+                self._absorb(
+                    max(fitting, key=lambda other: other["identity"] == new["identity"]), new
+                )
             else:
                 kept.append(new)
 
@@ -149,14 +155,19 @@ class Merger:
         if not self.was_empty:
             shared = shared.where(column.in_(select(column).where(listings.c.id >= self.first)))
         for batch in batches(self.writer.connection.scalars(shared).all()):
-            records = sorted(self.writer.records(listings, column.in_(batch), *conditions), key=itemgetter(name, "id"))
+            records = sorted(
+                self.writer.records(listings, column.in_(batch), *conditions),
+                key=itemgetter(name, "id"),
+            )
             yield from (list(group) for _, group in groupby(records, itemgetter(name)))
             self._flush()
 
     def _new_rows(self) -> Iterator[list[Record]]:
         """The new rows that are left, or in a first import just the unlisted ones."""
         wanted = [listings.c.unlisted] if self.was_empty else []
-        ids = self.writer.connection.scalars(select(listings.c.id).where(listings.c.id >= self.first, *wanted))
+        ids = self.writer.connection.scalars(
+            select(listings.c.id).where(listings.c.id >= self.first, *wanted)
+        )
         for batch in batches(array("q", ids)):
             yield self.writer.records(listings, listings.c.id.in_(batch))
             self._flush()
@@ -186,7 +197,11 @@ class Merger:
             elif any(twin["unlisted"] for twin in (record, *twins)):
                 for twin in (record, *twins):
                     if self._change(twin, {"unlisted": True}):
-                        self.summary.note("kept_unlisted", record["id"], "has the name and number of an unlisted listing")
+                        self.summary.note(
+                            "kept_unlisted",
+                            record["id"],
+                            "has the name and number of an unlisted listing",
+                        )
 
     def merge(self) -> None:
         for group in self._groups("source_id", listings.c.source_id > literal_column("''")):
@@ -201,5 +216,7 @@ class Merger:
         old = select(listings.c.id).where(listings.c.id < self.first, ~listings.c.unlisted)
         gone = np.setdiff1d(np.fromiter(self.writer.connection.scalars(old), np.int64), self.seen)
         for batch in batches(gone.tolist()):
-            self.writer.remove(self.writer.records(listings, listings.c.id.in_(batch)), self.audit_id)
+            self.writer.remove(
+                self.writer.records(listings, listings.c.id.in_(batch)), self.audit_id
+            )
         self.summary.removed = len(gone)

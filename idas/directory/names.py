@@ -3,9 +3,9 @@
 import hashlib
 import re
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from typing import Any
 
 from lexicon.language import Language
@@ -39,10 +39,13 @@ class Customs:
         """A name's id in every database; 0 for none."""
         if not (key := self.key(name)):
             return 0
-        return int.from_bytes(hashlib.blake2b(f"{kind} {key}".encode(), digest_size=8).digest()) >> 1
+        return (
+            int.from_bytes(hashlib.blake2b(f"{kind} {key}".encode(), digest_size=8).digest()) >> 1
+        )
 
-    def _plain(self, word: str) -> str:
-        return fold(word, self.language).lower()
+    @cached_property
+    def _plain(self) -> Callable[[str], str]:
+        return lru_cache(50_000)(lambda word: fold(word, self.language).lower())
 
     def _groups(self, text: str) -> list[str]:
         """The words, each with the particles before it."""
@@ -72,12 +75,17 @@ class Customs:
         while len(groups) > 2 and self._plain(groups[-1]) in self.name_suffixes:
             del groups[-1]
         given = max(len(groups) - self.surnames, min(1, len(groups) - 1), 0)
-        if len(groups) > given + 1 and self._plain(groups[given].split()[-1]) in self.second_given_names:
+        if (
+            len(groups) > given + 1
+            and self._plain(groups[given].split()[-1]) in self.second_given_names
+        ):
             given += 1
         return " ".join(groups[:given]), " ".join(groups[given:])
 
     def _bare(self, text: str, dropped: list[str]) -> list[str]:
-        return [word for word in re.split(r"[\s-]+", text) if word and self._plain(word) not in dropped]
+        return [
+            word for word in re.split(r"[\s-]+", text) if word and self._plain(word) not in dropped
+        ]
 
     @cached_property
     def _english(self) -> Any:
@@ -91,11 +99,13 @@ class Customs:
         return sorted(nickname.title() for nickname in self._english.nicknames_of(name))
 
     def _first_name(self, name: str) -> Iterator[str]:
-        parts = self._bare(" ".join(words(name, self.language)) if "ª" in name else name, self.particles)
+        parts = self._bare(
+            " ".join(words(name, self.language)) if "ª" in name else name, self.particles
+        )
         yield from self._nicknames(whole := " ".join(parts))
         if len(parts) > 1:
             yield whole
-            yield from (part for part in parts if len(self.key(part)) > 1)
+            yield from (part for part in parts if len(self._plain(part)) > 1)
             yield from self._nicknames(parts[0])
             if self.nicknames:
                 yield from (" ".join([nick, *parts[1:]]) for nick in self._nicknames(parts[0])[:1])
@@ -106,7 +116,7 @@ class Customs:
     def _surname(self, name: str) -> Iterator[str]:
         if " " in name or "-" in name:
             parts = self._bare(name, self.particles + self.name_suffixes)
-            yield from (part for part in parts if len(self.key(part)) > 1)
+            yield from (part for part in parts if len(self._plain(part)) > 1)
 
     def _city(self, name: str) -> Iterator[str]:
         for part in map(str.strip, re.split(r"/| - ", name)):
@@ -135,7 +145,9 @@ class Customs:
         if len(parts) > 1 and self._plain(parts[0]) in self.articles:
             yield " ".join(parts[1:])
         yield from re.findall(r"\((.{2,}?)\)", name)
-        initials = [self.key(w)[0] for w in self._bare(short, [*self.small_words, "&"]) if w[0].isalpha()]
+        initials = [
+            self.key(w)[0] for w in self._bare(short, [*self.small_words, "&"]) if w[0].isalpha()
+        ]
         if 2 < len(initials) < 6 or (len(initials) == 2 and "&" in parts):
             yield " ".join(initials)
 
@@ -143,6 +155,8 @@ class Customs:
         """Each way to say the name, by its id, with its text and its share of the times."""
         ways = {"city": self._city, "surname": self._surname, "first_name": self._first_name}
         found = {self.number(kind, name): (name, 1.0)}
+        if kind == "surname" and name.isalpha():
+            return found
         for rank, text in enumerate(ways.get(kind, self._company)(name)):
             if text != name and (number := self.number(kind, text)):
                 # Few callers say a legal form, or a bilingual name whole.

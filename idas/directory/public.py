@@ -8,7 +8,18 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from typing import Any
 
-from sqlalchemy import Connection, Select, Table, bindparam, case, false, func, literal_column, select, union_all
+from sqlalchemy import (
+    Connection,
+    Select,
+    Table,
+    bindparam,
+    case,
+    false,
+    func,
+    literal_column,
+    select,
+    union_all,
+)
 
 from idas.directory.listing import COLUMNS, Listing
 from idas.directory.schema import forms, listings, names, other_names
@@ -16,7 +27,9 @@ from idas.directory.schema import forms, listings, names, other_names
 Given = Mapping[str, Sequence[int]]  # For each item, the ids of the names that it may be.
 _LISTED = listings.c.unlisted == false()
 _SHOWN = [
-    case((listings.c.private_consent, listings.c[name]), else_="") if name == "private_phone" else listings.c[name]
+    case((listings.c.private_consent, listings.c[name]), else_="")
+    if name == "private_phone"
+    else listings.c[name]
     for name in COLUMNS
 ]
 
@@ -27,20 +40,31 @@ def _matching(table: Table, items: tuple[str, ...], *columns: Any) -> Select[Any
     for item in items:
         statement = statement.where(table.c[f"{item}_id"].in_(bindparam(item, expanding=True)))
     # Said outright, so that the planner sees that the companies' index applies.
-    return statement.where(table.c.company_id > literal_column("0")) if "company" in items else statement
+    return (
+        statement.where(table.c.company_id > literal_column("0"))
+        if "company" in items
+        else statement
+    )
 
 
 @cache
 def _found(items: tuple[str, ...]) -> tuple[Select[Any], Select[Any]]:
     aliased = listings.c.id.in_(_matching(other_names, items, other_names.c.id))
-    statements = _matching(listings, items, listings.c.id, *_SHOWN), select(listings.c.id, *_SHOWN).where(_LISTED, aliased)
+    statements = (
+        _matching(listings, items, listings.c.id, *_SHOWN),
+        select(listings.c.id, *_SHOWN).where(_LISTED, aliased),
+    )
     return statements[0].limit(bindparam("most")), statements[1].limit(bindparam("most"))
 
 
 def find(connection: Connection, given: Given, limit: int) -> dict[int, Listing]:
     """Up to `limit` listings by their own names, and as many again by their aliases."""
     values = {**given, "most": limit}
-    rows = (row for statement in _found(tuple(given)) for row in sorted(connection.execute(statement, values)))
+    rows = (
+        row
+        for statement in _found(tuple(given))
+        for row in sorted(connection.execute(statement, values))
+    )
     return {row[0]: Listing(*row[1:]) for row in rows}
 
 
@@ -50,7 +74,9 @@ def _counted(wanted: tuple[str, ...], items: tuple[str, ...]) -> Any:
     for table in (listings, other_names):
         columns = [table.c[f"{item}_id"] for item in wanted]
         part = _matching(table, items, *columns, func.count()).group_by(*columns)
-        parts.append(part.where(table.c.company_id > literal_column("0")) if "company" in wanted else part)
+        parts.append(
+            part.where(table.c.company_id > literal_column("0")) if "company" in wanted else part
+        )
     return union_all(*parts)
 
 
@@ -74,7 +100,11 @@ def listed_forms(connection: Connection, kind: str) -> Sequence[Any]:
 
 
 def few_names(connection: Connection, kind: str) -> int:
-    return len(connection.execute(select(names.c.id).where(names.c.kind == kind, names.c.listed > 0).limit(2)).all())
+    return len(
+        connection.execute(
+            select(names.c.id).where(names.c.kind == kind, names.c.listed > 0).limit(2)
+        ).all()
+    )
 
 
 def everything(connection: Connection) -> Iterator[tuple[str, Listing]]:

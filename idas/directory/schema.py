@@ -2,7 +2,19 @@
 
 from typing import Any
 
-from sqlalchemy import BigInteger, Boolean, Column, DateTime, Float, Index, Integer, MetaData, Table, Text, false
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    DateTime,
+    Float,
+    Index,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+    false,
+)
 
 from idas.directory.listing import COLUMNS, FLAGS, ITEMS
 
@@ -28,7 +40,12 @@ def _listing_columns() -> list[Column[Any]]:
     ]
 
 
-listings = Table("listings", metadata, Column("id", _ID, primary_key=True, autoincrement=False), *_listing_columns())
+listings = Table(
+    "listings",
+    metadata,
+    Column("id", _ID, primary_key=True, autoincrement=False),
+    *_listing_columns(),
+)
 _c = listings.c
 Index("by_surname", _c.surname_id, _c.first_name_id, _c.city_id, _c.unlisted)
 Index("by_city", _c.city_id, _c.surname_id, _c.unlisted)
@@ -41,7 +58,9 @@ for _name, _columns, _rows in (
     Index(_name, *_columns, sqlite_where=_rows, postgresql_where=_rows)
 
 # The listed listings again, under each of their aliases.
-other_names = Table("other_names", metadata, Column("id", BigInteger, nullable=False, index=True), *_name_ids())
+other_names = Table(
+    "other_names", metadata, Column("id", BigInteger, nullable=False, index=True), *_name_ids()
+)
 for _item in ("city", "surname", "first_name", "company"):
     Index(f"other_{_item}", other_names.c[f"{_item}_id"])
 
@@ -68,7 +87,12 @@ respellings = Table(
     Column("key", Text, primary_key=True),
     Column("respelling", Text, nullable=False),
 )
-settings = Table("settings", metadata, Column("name", Text, primary_key=True), Column("value", Text, nullable=False))
+settings = Table(
+    "settings",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("value", Text, nullable=False),
+)
 
 # Who imported, undid or backed up what, and the rows that each import changed or removed.
 audit = Table(

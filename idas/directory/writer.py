@@ -2,6 +2,8 @@
 
 import getpass
 import re
+import string
+import unicodedata
 import uuid
 import zlib
 from collections import Counter
@@ -9,9 +11,11 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from functools import partial
 from itertools import compress, islice
+from operator import not_
 from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 from sqlalchemy import ColumnElement, Connection, Table, bindparam, delete, insert, select, update
 
 from idas.directory import schema
@@ -23,6 +27,7 @@ Record = dict[str, Any]
 Value = TypeVar("Value")
 STORED = ("id", *COLUMNS, "source_id")
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
+_SIGNS = f" {string.punctuation}".encode()
 _BATCH = 5000  # Values in one IN list.
 
 
@@ -46,7 +51,9 @@ class Memo(dict[str, Value]):
         return list(map(self.__getitem__, texts))
 
 
-def log_action(connection: Connection, action: str, detail: str, first_listing: int | None = None) -> int:
+def log_action(
+    connection: Connection, action: str, detail: str, first_listing: int | None = None
+) -> int:
     values = {"at": datetime.now(UTC), "who": getpass.getuser(), "action": action, "detail": detail}
     statement = insert(schema.audit).values(**values, first_listing=first_listing)
     return int(connection.execute(statement.returning(schema.audit.c.id)).scalar_one())
@@ -79,24 +86,28 @@ class Writer:
         blank = [""] * len(columns["id"])
         texts = {item: columns.get(item, blank) for item in ITEMS}
         if self.customs.surnames > 1:
-            pairs = zip(texts["surname"], texts["second_surname"], strict=True)
-            split = [pair if pair[1] else self._surnames[pair[0]] for pair in pairs]
-            texts["surname"], texts["second_surname"] = zip(*split, strict=True)
+            first, second = list(texts["surname"]), list(texts["second_surname"])
+            for row in compress(range(len(blank)), map(not_, second)):
+                first[row], second[row] = self._surnames[first[row]]
+            texts["surname"], texts["second_surname"] = first, second
         if "department" in columns:
             rows = zip(texts["company"], columns["department"], texts["surname"], strict=True)
-            texts["company"] = [company or ("" if person else role) for company, role, person in rows]
+            texts["company"] = [
+                company or ("" if person else role) for company, role, person in rows
+            ]
         return {f"{item}_id": self._ids[kind].each(texts[item]) for item, kind in ITEMS.items()}
 
     def _identities(self, columns: Columns, ids: Columns) -> list[int]:
         """Of a person: the name, city and street. Otherwise the company and department count too."""
         parts = {name: np.array(values, np.uint64) for name, values in ids.items()}
         for name in {"street", "department"} & set(columns):
-            keys = Memo(lambda text: text and zlib.crc32(self.customs.key(text).encode()) or 0)
-            parts[name] = np.array(keys.each(columns[name]), np.uint64)
+            parts[name] = _checksums(columns[name])
         total, nobody = np.zeros(len(columns["id"]), np.uint64), parts["surname_id"] == 0
         for name in (*ids, "street", "department"):
             part = parts.get(name, np.uint64(0))
-            total = (total + (part * nobody if name in ("company_id", "department") else part)) * _MIXER
+            total = (
+                total + (part * nobody if name in ("company_id", "department") else part)
+            ) * _MIXER
         return (total >> np.uint64(1)).tolist()  # type: ignore[no-any-return]
 
     def _other_names(self, columns: Columns, ids: Columns) -> Iterator[Record]:
@@ -118,7 +129,10 @@ class Writer:
                 first_name, surnames = self.customs.split_full_name(alias)
                 if first_name:
                     surname = self._ids["surname"][self._surnames[surnames][0]]
-                    yield own | {"surname_id": surname, "first_name_id": self._ids["first_name"][first_name]}
+                    yield own | {
+                        "surname_id": surname,
+                        "first_name_id": self._ids["first_name"][first_name],
+                    }
 
     def _count(self, columns: Columns, ids: Columns, others: list[Record], sign: int) -> None:
         listed = [not hidden for hidden in columns.get("unlisted", [False] * len(columns["id"]))]
@@ -129,11 +143,19 @@ class Writer:
 
     def _insert(self, table: Table, columns: Mapping[str, Sequence[Any]]) -> None:
         """Straight to the driver, and without the columns that hold only their default."""
-        used = [name for name, values in columns.items() if any(values) or table.c[name].server_default is None]
-        marks = ", ".join(["?" if self.connection.dialect.paramstyle == "qmark" else "%s"] * len(used))
+        used = [
+            name
+            for name, values in columns.items()
+            if any(values) or table.c[name].server_default is None
+        ]
+        marks = ", ".join(
+            ["?" if self.connection.dialect.paramstyle == "qmark" else "%s"] * len(used)
+        )
         quoted = ", ".join(f'"{name}"' for name in used)
         if rows := list(zip(*(columns[name] for name in used), strict=True)):
-            self.connection.exec_driver_sql(f"INSERT INTO {table.name} ({quoted}) VALUES ({marks})", rows)
+            self.connection.exec_driver_sql(
+                f"INSERT INTO {table.name} ({quoted}) VALUES ({marks})", rows
+            )
 
     def records(self, table: Table, *conditions: ColumnElement[bool]) -> list[Record]:
         rows, keys = self.connection.execute(select(table).where(*conditions)), table.c.keys()
@@ -142,7 +164,9 @@ class Writer:
     def append(self, columns: Columns) -> None:
         ids = self._name_ids(columns)
         others = list(self._other_names(columns, ids))
-        self._insert(schema.listings, {**columns, **ids, "identity": self._identities(columns, ids)})
+        self._insert(
+            schema.listings, {**columns, **ids, "identity": self._identities(columns, ids)}
+        )
         if others:
             self._insert(schema.other_names, _columns(others, others[0]))
         self._count(columns, ids, others, 1)
@@ -161,9 +185,13 @@ class Writer:
             for table in (schema.listings, schema.other_names):
                 self.connection.execute(delete(table).where(table.c.id.in_(columns["id"])))
             if audit_id is not None:
-                same = select(history.c.id).where(history.c.audit_id == audit_id, history.c.id.in_(columns["id"]))
+                same = select(history.c.id).where(
+                    history.c.audit_id == audit_id, history.c.id.in_(columns["id"])
+                )
                 kept = set(self.connection.scalars(same))
-                if new := [record | {"audit_id": audit_id} for record in batch if record["id"] not in kept]:
+                if new := [
+                    record | {"audit_id": audit_id} for record in batch if record["id"] not in kept
+                ]:
                     self.connection.execute(insert(history), new)
 
     def finish(self) -> set[str]:
@@ -173,20 +201,38 @@ class Writer:
         for batch in batches(sorted(counts)):
             known = set(self.connection.scalars(select(names.c.id).where(names.c.id.in_(batch))))
             if known:
-                statement = update(names).where(names.c.id == bindparam("name")).values(listed=names.c.listed + bindparam("change"))
-                self.connection.execute(statement, [{"name": n, "change": counts[n]} for n in known])
-            new = [(number, *self._texts[number], counts[number]) for number in batch if number not in known]
+                statement = (
+                    update(names)
+                    .where(names.c.id == bindparam("name"))
+                    .values(listed=names.c.listed + bindparam("change"))
+                )
+                self.connection.execute(
+                    statement, [{"name": n, "change": counts[n]} for n in known]
+                )
+            new = [
+                (number, *self._texts[number], counts[number])
+                for number in batch
+                if number not in known
+            ]
             forms = [
                 (form, number, kind, *said)
                 for number, kind, text, _ in new
                 for form, said in self.customs.forms(kind, text).items()
             ]
             for table, rows in ((names, new), (schema.forms, forms)):
-                self._insert(table, dict(zip(table.c.keys(), zip(*rows, strict=True), strict=False)))
+                self._insert(
+                    table, dict(zip(table.c.keys(), zip(*rows, strict=True), strict=False))
+                )
             changed |= {self._texts[number][0] for number in batch}
         for name in (*(f"revision {kind}" for kind in changed), "revision"):
             set_setting(self.connection, name)
         return changed
+
+
+def _checksums(texts: Sequence[str]) -> NDArray[np.uint64]:
+    """Equal for texts that differ only in case, accents, spaces or signs; 0 for a blank one."""
+    plain = unicodedata.normalize("NFKD", "\0".join(texts)).encode("ascii", "ignore").lower()
+    return np.fromiter(map(zlib.crc32, plain.translate(None, _SIGNS).split(b"\0")), np.uint64)
 
 
 def _columns(records: Sequence[Record], names: Iterable[str]) -> Columns:

@@ -17,7 +17,11 @@ FOLDS = 5
 def examples(recognizer: Recognizer, trials: TrialSet) -> list[Example]:
     """Those trials in which speech is heard, and whose answer is listed."""
     heard = ((t, recognizer.hear(t.path)) for t in tqdm(trials.trials, trials.name, disable=None))
-    return [Example(h, trials.vocabulary, trials.right(t), t.speaker) for t, h in heard if h and trials.right(t)]
+    return [
+        Example(h, trials.vocabulary, trials.right(t), t.speaker)
+        for t, h in heard
+        if h and trials.right(t)
+    ]
 
 
 def recalibrated(recognizer: Recognizer, sets: Sequence[TrialSet]) -> Bundle:
@@ -31,5 +35,7 @@ def without_each_speaker(cases: Sequence[Case]) -> dict[str, Calibration]:
     folds: list[Counter[str]] = [Counter() for _ in range(FOLDS)]
     for speaker, count in Counter(case.example.speaker for case in cases).most_common():
         min(folds, key=Counter.total)[speaker] = count
-    fits = [(fold, fit([c for c in cases if c.example.speaker not in fold])) for fold in folds if fold]
+    fits = [
+        (fold, fit([c for c in cases if c.example.speaker not in fold])) for fold in folds if fold
+    ]
     return {speaker: calibration for fold, calibration in fits for speaker in fold}

@@ -35,13 +35,27 @@ def share(hits: Sequence[bool]) -> str:
 def calibration_error(confidences: ArrayLike, right: ArrayLike, weights: ArrayLike = 1.0) -> float:
     """The mean gap between confidence and accuracy, over ten equal bins of confidence."""
     sure = np.asarray(confidences, float)
-    counts, bins = np.broadcast_to(weights, sure.shape), np.minimum((sure * BINS).astype(int), BINS - 1)
-    return float(np.abs(np.bincount(bins, counts * (sure - np.asarray(right)))).sum() / counts.sum())
+    counts, bins = (
+        np.broadcast_to(weights, sure.shape),
+        np.minimum((sure * BINS).astype(int), BINS - 1),
+    )
+    return float(
+        np.abs(np.bincount(bins, counts * (sure - np.asarray(right)))).sum() / counts.sum()
+    )
 
 
 @dataclass(frozen=True)
 class Figures:
-    HEADER: ClassVar = ("Set", "Trials", "First candidate", "Calibration error", "Accepted", "Of those, right", "CPU median", "95%")
+    HEADER: ClassVar = (
+        "Set",
+        "Trials",
+        "First candidate",
+        "Calibration error",
+        "Accepted",
+        "Of those, right",
+        "CPU median",
+        "95%",
+    )
     name: str
     trials: int
     accuracy: float
@@ -67,8 +81,17 @@ class Figures:
         )
 
     def row(self) -> tuple[str, ...]:
-        shares = ("-" if x is None else f"{x:.1%}" for x in (self.calibration_error, self.accepted, self.accepted_right))
-        return self.name, str(self.trials), self.interval, *shares, *(f"{x * 1000:.0f} ms" for x in (self.cpu_median, self.cpu_95))
+        shares = (
+            "-" if x is None else f"{x:.1%}"
+            for x in (self.calibration_error, self.accepted, self.accepted_right)
+        )
+        return (
+            self.name,
+            str(self.trials),
+            self.interval,
+            *shares,
+            *(f"{x * 1000:.0f} ms" for x in (self.cpu_median, self.cpu_95)),
+        )
 
 
 def outcomes(recognizer: Recognizer, trials: TrialSet, spelled: bool = False) -> list[Outcome]:
@@ -76,8 +99,17 @@ def outcomes(recognizer: Recognizer, trials: TrialSet, spelled: bool = False) ->
     results = []
     for trial in tqdm(trials.trials, trials.name, disable=None, leave=False):
         started = time.process_time()
-        result = (recognizer.spell if spelled else recognizer.recognize)(trial.path, trials.vocabulary)
-        results.append(Outcome(trial.is_right(result.best), result.confidence, result.accepted, time.process_time() - started))
+        result = (recognizer.spell if spelled else recognizer.recognize)(
+            trial.path, trials.vocabulary
+        )
+        results.append(
+            Outcome(
+                trial.is_right(result.best),
+                result.confidence,
+                result.accepted,
+                time.process_time() - started,
+            )
+        )
     return results
 
 

@@ -31,7 +31,12 @@ class Evidence:
 
 
 def hypothesise(
-    heard: Heard, vocabulary: Vocabulary, costs: EditCosts, count: int, beam: int, open_end: bool = False
+    heard: Heard,
+    vocabulary: Vocabulary,
+    costs: EditCosts,
+    count: int,
+    beam: int,
+    open_end: bool = False,
 ) -> Evidence:
     """The pronunciations of the `count` best sounds."""
     sounds = vocabulary.compiled.sounds
@@ -75,7 +80,9 @@ def verify(heard: Heard, evidence: Evidence, model: AcousticModel) -> None:
     for name, scores in streams.items():
         totals = graph.end_scores(scores)
         totals[paused] = np.maximum(totals[paused], totals[len(words) :])
-        evidence.features[name] = np.maximum(totals[: len(words) - 1] - totals[len(words) - 1], _WORST)
+        evidence.features[name] = np.maximum(
+            totals[: len(words) - 1] - totals[len(words) - 1], _WORST
+        )
     if observation.spikes is not None:
         best = float(observation.spikes.max(axis=1).sum())
         totals = spike_list(evidence.phones).end_scores(observation.spikes)

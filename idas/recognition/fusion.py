@@ -21,7 +21,9 @@ class Fusion:
 
     def logits(self, evidence: Evidence) -> Probabilities:
         start = evidence.log_priors.astype(np.float64)
-        return sum((weight * evidence.features[name] for name, weight in self.choice.items()), start)
+        return sum(
+            (weight * evidence.features[name] for name, weight in self.choice.items()), start
+        )
 
     def summary(self, evidence: Evidence) -> tuple[Probabilities, dict[str, float]]:
         """Each row's probability if one is right, and the signs of whether one is."""

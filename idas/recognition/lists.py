@@ -44,7 +44,9 @@ def read_names(path: Path, encoding: str = "utf-8-sig") -> list[str] | dict[str,
                 name, count = next(csv.reader([match[0]], delimiter=match[2]))[-2:]
                 names[name.strip()] += _count(count.strip(), str(path))
         elif sum(map(bool, matches)) > len(matches) / 2:
-            raise TableError(f"{path}: most lines end in a count, so it needs the header name,count")
+            raise TableError(
+                f"{path}: most lines end in a count, so it needs the header name,count"
+            )
         else:
             names = [next(csv.reader([n]))[0] if n[0] == n[-1] == '"' else n for n in names]
     if not names:

@@ -31,9 +31,18 @@ class SecondOpinion:
         assert heard.encoded
         if new := [text for text in dict.fromkeys(texts) if text not in heard.opinions]:
             spoken = int((heard.encoded.bias == 0).sum())
-            unheard = replace(heard.encoded, audio=heard.encoded.audio[spoken:], bias=heard.encoded.bias[spoken:])
-            tokens = [self.decoder._tokenizer.encode(f" {t}", add_special_tokens=False).ids for t in new]
-            columns = self.decoder.score(heard.encoded, new), self.decoder.score(unheard, new), list(map(len, tokens)), [np.log(np.array(t)+256).sum() for t in tokens]
+            unheard = replace(
+                heard.encoded, audio=heard.encoded.audio[spoken:], bias=heard.encoded.bias[spoken:]
+            )
+            tokens = [
+                self.decoder._tokenizer.encode(f" {t}", add_special_tokens=False).ids for t in new
+            ]
+            columns = (
+                self.decoder.score(heard.encoded, new),
+                self.decoder.score(unheard, new),
+                list(map(len, tokens)),
+                [np.log(np.array(t) + 256).sum() for t in tokens],
+            )
             heard.opinions.update(zip(new, np.column_stack(columns), strict=True))
         return np.array([heard.opinions[text] for text in texts], np.float32)
 

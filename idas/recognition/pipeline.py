@@ -29,7 +29,9 @@ class Pipeline:
     def evidence(self, heard: Heard, vocabulary: Vocabulary, stages: dict[str, float]) -> Evidence:
         profile = "neural" if self.model.network else "classic"
         with timed(stages, "hypothesis"):
-            evidence = hypothesise(heard, vocabulary, self.costs, SHORTLIST[profile], _BEAM[profile])
+            evidence = hypothesise(
+                heard, vocabulary, self.costs, SHORTLIST[profile], _BEAM[profile]
+            )
         if len(evidence.names):
             with timed(stages, "verification"):
                 verify(heard, evidence, self.model)
@@ -38,7 +40,9 @@ class Pipeline:
     def beginnings(self, heard: Heard, vocabulary: Vocabulary) -> Indices:
         """The names with which a longer utterance may start."""
         count, beam = SHORTLIST["classic"], _BEAM["classic"]
-        return np.unique(hypothesise(heard, vocabulary, self.costs, count, beam, open_end=True).names)
+        return np.unique(
+            hypothesise(heard, vocabulary, self.costs, count, beam, open_end=True).names
+        )
 
     def __call__(
         self,

@@ -51,10 +51,14 @@ class Recognizer:
         if profile not in (None, *PROFILES):
             raise ValueError(f"unknown profile {profile!r}: choose from {', '.join(PROFILES)}")
         if not 0 < unlisted < 1:
-            raise ValueError(f"the share of unlisted requests must be between 0 and 1, not {unlisted}")
+            raise ValueError(
+                f"the share of unlisted requests must be between 0 and 1, not {unlisted}"
+            )
         bundle = Bundle.load(Path(model or SHIPPED / f"{language}-{profile or PROFILES[0]}"))
         if bundle.language != language or profile not in (None, bundle.profile):
-            raise ValueError(f"{model} is a {bundle.profile} model for the language {bundle.language}")
+            raise ValueError(
+                f"{model} is a {bundle.profile} model for the language {bundle.language}"
+            )
         whisper = prepared(encoder) if bundle.acoustic.network else None
         self.bundle, self.unlisted, self.ear = bundle, unlisted, Ear(bundle.acoustic, whisper)
         opinion = SecondOpinion(whisper, self.language) if whisper else None
@@ -92,7 +96,9 @@ class Recognizer:
 
     def _narrowed(self, vocabulary: Vocabulary, refused: Collection[str]) -> Vocabulary:
         if vocabulary.compiled.language is not self.language:
-            raise ValueError(f"the vocabulary is not in the recogniser's language, {self.language.code}")
+            raise ValueError(
+                f"the vocabulary is not in the recogniser's language, {self.language.code}"
+            )
         return vocabulary.without(refused) if refused else vocabulary
 
     def _choose(
@@ -107,11 +113,15 @@ class Recognizer:
             return Recognition(stages=stages)
         calibration = self.bundle.calibration
         with self._one_thread():
-            evidence, rows = self.pipeline(heard, vocabulary, calibration, unlisted or self.unlisted, stages)
+            evidence, rows = self.pipeline(
+                heard, vocabulary, calibration, unlisted or self.unlisted, stages
+            )
         if not len(rows):
             return Recognition(stages=stages)
         ranked = list(zip(*by_name(evidence, rows), strict=True))[:top]
-        candidates = [Candidate(vocabulary.names[n], sounding, meant) for n, meant, sounding in ranked]
+        candidates = [
+            Candidate(vocabulary.names[n], sounding, meant) for n, meant, sounding in ranked
+        ]
         return Recognition(candidates, candidates[0].confidence >= calibration.accept, stages)
 
     def recognize(
@@ -156,7 +166,9 @@ class Recognizer:
         names = [vocabulary.names[number] for number in found.names[order]]
         # A name that needs a caller's mistake to fit may well be a neighbour of one not listed.
         accepted = bool(names) and bool(found.exact[order[0]] >= _SPELLED_ACCEPT)
-        return Recognition(list(map(Candidate, names, chances, chances)), accepted, stages, found.letters)
+        return Recognition(
+            list(map(Candidate, names, chances, chances)), accepted, stages, found.letters
+        )
 
     def confirm(
         self, audio: Audio, names: Vocabulary | None = None, refused: Collection[str] = ()
@@ -190,7 +202,9 @@ class Recognizer:
         if (heard := self.hear(audio)) is None:
             return Digits("", 0.0)
         with self._one_thread():
-            return Digits(*self._digit_reader(self.speller.grammar.scores(heard.observation), length))
+            return Digits(
+                *self._digit_reader(self.speller.grammar.scores(heard.observation), length)
+            )
 
 
 def _after(spoken: Recognition, vocabulary: Vocabulary) -> Vocabulary:

@@ -36,7 +36,9 @@ def _graph(language: Language) -> tuple[Graph, Indices]:
     network.chain(0, 0, [SILENCE])
     for variants in pronounce([*phrases.yes, *phrases.no], language):
         phones = language.encode(variants[0].replace(PAUSE, "")).tolist()
-        network.chain(0, said, [k * units + p for p in phones for k in range(POSITIONS)], label=_WORD)
+        network.chain(
+            0, said, [k * units + p for p in phones for k in range(POSITIONS)], label=_WORD
+        )
     network.chain(said, said, [SILENCE], label=_GAP)
     for source in (said, rest):
         for phone in range(1, units):

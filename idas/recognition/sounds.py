@@ -58,7 +58,9 @@ class Sounds:
 @cache
 def _lexicon_version(language: Language) -> str:
     files = [*language.folder.iterdir(), *language.folder.parents[1].glob("*.py"), Path(__file__)]
-    return digest([(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in sorted(files)])
+    return digest(
+        [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in sorted(files)]
+    )
 
 
 def cached_sounds(texts: list[str], language: Language, slot: str) -> Sounds:

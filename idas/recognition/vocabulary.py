@@ -1,21 +1,16 @@
 """A list of names, compiled once for search, with a prior for each."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cache, cached_property
-from pathlib import Path
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from acoustic.topology import SILENCE, Phones
-from idas.cache import cache_folder, digest, keep_newest
 from idas.recognition.sounds import Sounds, cached_sounds
 from lexicon.language import Language, load_language
 from lexicon.phrases import load_phrases
-from lexicon.pronunciation import pronounce
 from lexicon.text import fold
-from lexicon.trie import Indices, Scores, Trie, WeightedTrie
+from lexicon.trie import Scores, WeightedTrie
 from spelling.keypad import Keypad
 from spelling.names import SpelledList, SpelledNames
 

@@ -11,7 +11,9 @@ from idas.telephony.line import Transfer
 from idas.telephony.stream import StreamLine
 
 END, CALL_ID, KEY, AUDIO, ERROR = 0x00, 0x01, 0x03, 0x10, 0xFF
-_RATES = dict(enumerate((8000, 12_000, 16_000, 24_000, 32_000, 44_100, 48_000, 96_000, 192_000), AUDIO))
+_RATES = dict(
+    enumerate((8000, 12_000, 16_000, 24_000, 32_000, 44_100, 48_000, 96_000, 192_000), AUDIO)
+)
 _FIRST_FRAME = 5.0  # Seconds.
 _UNREAD = 64_000  # Bytes that a vanished peer may leave unread: four seconds.
 _KEPT_DESTINATIONS = 1000
@@ -30,7 +32,9 @@ async def read_frame(reader: asyncio.StreamReader) -> tuple[int, bytes]:
 class _AudioSocketLine(StreamLine):
     kind = "audiosocket"
 
-    def __init__(self, server: "AudioSocketServer", call_id: str, writer: asyncio.StreamWriter) -> None:
+    def __init__(
+        self, server: "AudioSocketServer", call_id: str, writer: asyncio.StreamWriter
+    ) -> None:
         super().__init__(server.exchange.voice)
         self._server, self._call_id, self._writer = server, call_id, writer
         self.can_transfer = server.can_transfer
@@ -75,7 +79,9 @@ class AudioSocketServer:
         self.destinations: OrderedDict[str, str] = OrderedDict()
 
     async def start(self, port: int) -> int:
-        self._server = await asyncio.start_server(self._connected, self.exchange.network.listen, port)
+        self._server = await asyncio.start_server(
+            self._connected, self.exchange.network.listen, port
+        )
         return int(self._server.sockets[0].getsockname()[1])
 
     async def stop(self) -> None:

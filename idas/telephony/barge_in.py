@@ -22,7 +22,10 @@ def is_voiced(samples: Samples) -> bool:
     """Whether two frames repeat at a voice's pitch, and are more than one or two pure tones."""
     spectrum = np.abs(np.fft.rfft((samples - samples.mean()) * _HANN, 2 * _WINDOW)) ** 2
     # Flattening the spectrum keeps a rumble from passing for a pitch.
-    flat = spectrum / (np.convolve(spectrum, np.ones(49) / 49, "same") + 1e-3 * spectrum.mean() + 1e-12) ** 0.6
+    flat = (
+        spectrum
+        / (np.convolve(spectrum, np.ones(49) / 49, "same") + 1e-3 * spectrum.mean() + 1e-12) ** 0.6
+    )
     correlation = np.fft.irfft(flat)[:_WINDOW] / np.maximum(_HANN_CORRELATION, 1e-3)
     lines = np.sort(spectrum)[-12:].sum() / (spectrum.sum() + 1e-12)
     return bool(correlation[_LAGS].max() > _PERIODIC * correlation[0] and lines < 0.995)
@@ -54,7 +57,9 @@ class EchoGuard:
     def _follow_noise(self) -> None:
         self._floor_age += 1
         power = float(np.mean(list(self._powers)[-_QUIET_FRAMES:]))
-        if len(self._powers) > _QUIET_FRAMES and power <= self._floor * 2 ** (self._floor_age / _QUIET_MEMORY * 4):
+        if len(self._powers) > _QUIET_FRAMES and power <= self._floor * 2 ** (
+            self._floor_age / _QUIET_MEMORY * 4
+        ):
             self.quiet, self._floor, self._floor_age = list(self._recent), max(power, 1e-9), 0
 
     def received(self, frame: Samples) -> Samples:
@@ -66,7 +71,11 @@ class EchoGuard:
         if ours > 1e-3 and len(self._sent) == _ECHO_FRAMES and self._sent[0] > 1e-3:
             self._ratios.append(max(self._powers) / ours)
         known = len(self._ratios) >= _ECHO_FRAMES
-        echo = ours * (min(_HEADROOM * sorted(self._ratios)[len(self._ratios) // 2], 1.0) if known else _UNKNOWN_ECHO)
+        echo = ours * (
+            min(_HEADROOM * sorted(self._ratios)[len(self._ratios) // 2], 1.0)
+            if known
+            else _UNKNOWN_ECHO
+        )
         loud = power > max(echo, _ABOVE_NOISE * self._floor, _FAINTEST)
         voiced = loud and is_voiced(np.concatenate(list(self._recent)[-2:]))
         self._voiced = self._voiced + 1 if voiced else 0

@@ -7,7 +7,17 @@ import socket
 from functools import partial
 
 from aiortp import PortAllocator
-from aiosipua import IncomingCall, Registration, SdpMessage, parse_sdp, SipDigestAuth, SipRequest, SipResponse, SipUAC, SipUAS
+from aiosipua import (
+    IncomingCall,
+    Registration,
+    SdpMessage,
+    SipDigestAuth,
+    SipRequest,
+    SipResponse,
+    SipUAC,
+    SipUAS,
+    parse_sdp,
+)
 from aiosipua.dialog import DialogState
 from aiosipua.transport import UdpSipTransport
 from aiosipua.utils import format_addr
@@ -28,7 +38,10 @@ class SipServer(SipUAS):
 
     def __init__(self, exchange: Exchange, port: int, registrar: Registrar | None = None) -> None:
         network = exchange.network
-        transport, advertised = UdpSipTransport(local_addr=(network.listen, port)), (network.advertise or network.listen, port)
+        transport, advertised = (
+            UdpSipTransport(local_addr=(network.listen, port)),
+            (network.advertise or network.listen, port),
+        )
         self._client = SipUAC(transport, advertised_addr=advertised)
         super().__init__(transport, user_agent="idas", uac=self._client, advertised_addr=advertised)
         self._exchange, self._registrar = exchange, registrar
@@ -36,7 +49,11 @@ class SipServer(SipUAS):
         self._lines: dict[str, SipLine] = {}
         self._ringing: set[asyncio.Task[None]] = set()
         self._handlers["INFO"] = self._info
-        self.on_invite, self.on_reinvite, self.on_ack_timeout = self._invited, self._reinvited, self._ended
+        self.on_invite, self.on_reinvite, self.on_ack_timeout = (
+            self._invited,
+            self._reinvited,
+            self._ended,
+        )
         self.on_bye = lambda call, _request: self._ended(call)
         self.on_update = self._updated
         self.on_transfer_progress = lambda call_id, status, _reason: self._progress(call_id, status)
@@ -51,9 +68,13 @@ class SipServer(SipUAS):
         if not self._exchange.allows(host):
             raise ValueError(f"the registrar's address, {host}, is not among the peers")
         auth = SipDigestAuth(username=settings.user, password=settings.password)
-        registration = Registration(self._client, f"sip:{settings.user}@{settings.host}", (host, settings.port), auth=auth)
+        registration = Registration(
+            self._client, f"sip:{settings.user}@{settings.host}", (host, settings.port), auth=auth
+        )
         registration.on_registered = lambda _: log.info("Registered to %s", settings.host)
-        registration.on_failed = lambda _, status, reason: log.error("%s refused our registration: %d %s", settings.host, status, reason)
+        registration.on_failed = lambda _, status, reason: log.error(
+            "%s refused our registration: %d %s", settings.host, status, reason
+        )
         self._ringing.add(asyncio.create_task(self._stay_registered(registration)))
 
     async def _stay_registered(self, registration: Registration) -> None:
@@ -116,7 +137,9 @@ class SipServer(SipUAS):
 
     def _reinvited(self, call: IncomingCall) -> None:
         try:
-            call.accept(self._lines[call.call_id].agree(call.sdp_offer if call.invite.body else None))
+            call.accept(
+                self._lines[call.call_id].agree(call.sdp_offer if call.invite.body else None)
+            )
         except MediaError:
             self._send_error(call.invite, 488, "Not Acceptable Here")  # The call goes on as it was.
 
@@ -139,5 +162,9 @@ class SipServer(SipUAS):
         repeated = request.cseq and request.cseq.seq == call.dialog.remote_cseq
         if repeated or self._validate_in_dialog(call.dialog, request):
             self.transport.send_reply(call.dialog.create_response(request, 200, "OK"))
-            if not repeated and "dtmf" in (request.content_type or "") and (signal := _SIGNAL.search(request.text)):
+            if (
+                not repeated
+                and "dtmf" in (request.content_type or "")
+                and (signal := _SIGNAL.search(request.text))
+            ):
                 self._lines[call.call_id].pressed({"10": "*", "11": "#"}.get(signal[1], signal[1]))

@@ -13,7 +13,9 @@ from idas.telephony.stream import StreamLine
 
 G711 = [0, 8]
 _RINGING = 40.0  # Seconds that a transfer may ring.
-_OUTCOMES = dict.fromkeys((486, 600, 603), Transfer.BUSY) | dict.fromkeys((408, 480, 487), Transfer.NO_ANSWER)
+_OUTCOMES = dict.fromkeys((486, 600, 603), Transfer.BUSY) | dict.fromkeys(
+    (408, 480, 487), Transfer.NO_ANSWER
+)
 
 
 class MediaError(ValueError):
@@ -22,7 +24,9 @@ class MediaError(ValueError):
 
 def _key_payload(offer: SdpMessage) -> int:
     codecs = offer.audio.codecs if offer.audio else []
-    events = (c for c in codecs if c.encoding_name.lower() == "telephone-event" and c.clock_rate == 8000)
+    events = (
+        c for c in codecs if c.encoding_name.lower() == "telephone-event" and c.clock_rate == 8000
+    )
     return next((codec.payload_type for codec in events), 0)
 
 
@@ -52,7 +56,13 @@ class _Media(RTPSession):
 async def open_media(offer: SdpMessage, codec: int, listen: str, ports: PortAllocator) -> _Media:
     keys = _key_payload(offer) or 101
     media = await _Media.create(
-        (listen, 0), offer.rtp_address or ("", 0), codec, dtmf_payload_type=keys, jitter_prefetch=1, skip_audio_gaps=True, port_allocator=ports
+        (listen, 0),
+        offer.rtp_address or ("", 0),
+        codec,
+        dtmf_payload_type=keys,
+        jitter_prefetch=1,
+        skip_audio_gaps=True,
+        port_allocator=ports,
     )
     assert isinstance(media, _Media)
     media.payload_types = codec, keys, 13  # 13 is comfort noise.
@@ -62,9 +72,17 @@ async def open_media(offer: SdpMessage, codec: int, listen: str, ports: PortAllo
 class SipLine(StreamLine):
     kind = "sip"
 
-    def __init__(self, exchange: Exchange, call: IncomingCall, media: _Media, uac: SipUAC, domain: str) -> None:
+    def __init__(
+        self, exchange: Exchange, call: IncomingCall, media: _Media, uac: SipUAC, domain: str
+    ) -> None:
         super().__init__(exchange.voice, call.caller)
-        self._network, self._call, self._media, self._uac, self._domain = exchange.network, call, media, uac, domain
+        self._network, self._call, self._media, self._uac, self._domain = (
+            exchange.network,
+            call,
+            media,
+            uac,
+            domain,
+        )
         self._transfer: asyncio.Future[Transfer] | None = None
         self._answer: SdpMessage | None = None
         self._remote, self._version, self._closed = "", 0, False
@@ -79,8 +97,13 @@ class SipLine(StreamLine):
             return self._answer
         codec = codec_for(offer, list(self._media.payload_types[:1]))
         assert offer and offer.audio and offer.rtp_address
-        address, session = self._network.advertise or self._network.listen, str(int(self.id[:8], 16))
-        self._answer, _ = negotiate_sdp(offer, address, self._media.port, [codec], _key_payload(offer), session_id=session)
+        address, session = (
+            self._network.advertise or self._network.listen,
+            str(int(self.id[:8], 16)),
+        )
+        self._answer, _ = negotiate_sdp(
+            offer, address, self._media.port, [codec], _key_payload(offer), session_id=session
+        )
         self._version += 1  # RFC 3264: a peer may ignore an answer whose version has not grown.
         self._answer.origin.session_version = str(self._version)
         self._remote = offer.rtp_address[0]
@@ -95,7 +118,9 @@ class SipLine(StreamLine):
     def progress(self, status: int) -> None:
         """A status from the NOTIFY of a transfer, or the refusal of its REFER."""
         if self._transfer and not self._transfer.done() and status >= 200:
-            self._transfer.set_result(Transfer.CONNECTED if status < 300 else _OUTCOMES.get(status, Transfer.FAILED))
+            self._transfer.set_result(
+                Transfer.CONNECTED if status < 300 else _OUTCOMES.get(status, Transfer.FAILED)
+            )
 
     def lost(self) -> None:
         self.progress(200)  # Some phones hang up on us as soon as they have dialled.
@@ -104,7 +129,9 @@ class SipLine(StreamLine):
     async def transfer(self, number: str) -> Transfer:
         await self._wait()
         self._transfer = asyncio.get_running_loop().create_future()
-        self._uac.send_refer(self._call.dialog, f"sip:{number}@{self._domain}", self._call.source_addr)
+        self._uac.send_refer(
+            self._call.dialog, f"sip:{number}@{self._domain}", self._call.source_addr
+        )
         with suppress(TimeoutError):
             if (result := await asyncio.wait_for(self._transfer, _RINGING)) == Transfer.CONNECTED:
                 await self.hang_up()

@@ -66,7 +66,9 @@ class StreamLine(Line):
         count, self._last_audio = len(whole) // FRAME, monotonic()
         self._partial = whole[count * FRAME :]
         if not self.held:
-            self._frames.extend(map(self._guard.received, whole[: count * FRAME].reshape(count, FRAME)))
+            self._frames.extend(
+                map(self._guard.received, whole[: count * FRAME].reshape(count, FRAME))
+            )
             self._changed.set()
 
     def pressed(self, key: str) -> None:
@@ -150,7 +152,10 @@ class StreamLine(Line):
         while not self._keys:
             while self._frames:
                 if endpointer.process(self._frames.popleft()):
-                    return Answer(endpointer.speech(question.longest), hearing=early[1] if early[0] == endpointer.end else None)
+                    return Answer(
+                        endpointer.speech(question.longest),
+                        hearing=early[1] if early[0] == endpointer.end else None,
+                    )
                 if question.hear and endpointer.silence >= MARGIN and early[0] != endpointer.end:
                     early = endpointer.end, question.hear(endpointer.speech(question.longest))
             if not endpointer.started and (self._ticks - since) * _STEP >= PATIENCE:

@@ -48,19 +48,32 @@ class _BrowserLine(StreamLine):
     async def deliver(self, socket: web.WebSocketResponse) -> None:
         with suppress(ConnectionError):
             while (message := await self.outbox.get()) is not None:
-                await (socket.send_str(message) if isinstance(message, str) else socket.send_bytes(message))
+                await (
+                    socket.send_str(message)
+                    if isinstance(message, str)
+                    else socket.send_bytes(message)
+                )
         await socket.close()
 
 
 class WebServer:
     """`examples` are requests that the page suggests."""
 
-    def __init__(self, exchange: Exchange, destinations: MutableMapping[str, str], examples: list[str]) -> None:
+    def __init__(
+        self, exchange: Exchange, destinations: MutableMapping[str, str], examples: list[str]
+    ) -> None:
         self._exchange, self._destinations, self._examples = exchange, destinations, examples
         application = web.Application(middlewares=[self._guard])
-        routes = {"/": self._page, "/about": self._about, "/readyz": self._ready, "/call": self._call}
+        routes = {
+            "/": self._page,
+            "/about": self._about,
+            "/readyz": self._ready,
+            "/call": self._call,
+        }
         application.add_routes([web.get(path, handler) for path, handler in routes.items()])
-        application.add_routes([web.get("/transfer/{call_id}", self._transfer), web.static("/phone", _PAGE)])
+        application.add_routes(
+            [web.get("/transfer/{call_id}", self._transfer), web.static("/phone", _PAGE)]
+        )
         self._runner = web.AppRunner(application, access_log=None, shutdown_timeout=1)
 
     async def start(self, port: int) -> int:
@@ -74,10 +87,15 @@ class WebServer:
     @web.middleware
     async def _guard(self, request: web.Request, handler: Handler) -> web.StreamResponse:
         """Another site must not place calls through a visitor's browser, under any name for us."""
-        network, origin = self._exchange.network, URL(request.headers.get("Origin", str(request.url)))
+        network, origin = (
+            self._exchange.network,
+            URL(request.headers.get("Origin", str(request.url))),
+        )
         ours = {"localhost", "127.0.0.1", "::1", network.listen, network.advertise, *network.hosts}
         same_site = request.url.host in ours and origin.raw_authority == request.url.raw_authority
-        if not self._exchange.allows(request.remote or "") or not (same_site or request.path == "/readyz"):
+        if not self._exchange.allows(request.remote or "") or not (
+            same_site or request.path == "/readyz"
+        ):
             raise web.HTTPForbidden(text="Not among the peers or hosts in the settings.\n")
         response = await handler(request)
         if not response.prepared:
@@ -88,10 +106,16 @@ class WebServer:
         return web.FileResponse(_PAGE / "index.html")
 
     async def _about(self, _: web.Request) -> web.Response:
-        return web.json_response({"language": self._exchange.voice.language.code, "examples": self._examples})
+        return web.json_response(
+            {"language": self._exchange.voice.language.code, "examples": self._examples}
+        )
 
     async def _ready(self, _: web.Request) -> web.Response:
-        return web.Response(text="full\n", status=503) if self._exchange.is_full else web.Response(text="ready\n")
+        return (
+            web.Response(text="full\n", status=503)
+            if self._exchange.is_full
+            else web.Response(text="ready\n")
+        )
 
     async def _transfer(self, request: web.Request) -> web.Response:
         """Blank if the call was not transferred. A number is given once."""

@@ -42,11 +42,18 @@ class UnitVoice:
     name = "the built-in voice"
 
     def __init__(self, language: Language) -> None:
-        self._language, self._inventory = language, load_arrays(Inventory, FOLDER / f"{language.code}.npz")
+        self._language, self._inventory = (
+            language,
+            load_arrays(Inventory, FOLDER / f"{language.code}.npz"),
+        )
         self._audio = read_audio(FOLDER / f"{language.code}.ogg", longest=np.inf)
-        self._phrases = dict(zip(self._inventory.phrases.tolist(), self._inventory.phrase_spans, strict=True))
+        self._phrases = dict(
+            zip(self._inventory.phrases.tolist(), self._inventory.phrase_spans, strict=True)
+        )
         bands = centred_power(self._audio) @ mel_filters(20, 80, 3600)
-        self._edges: Matrix = np.log(bands[np.minimum(self._inventory.spans // HOP, len(bands) - 1)] + 1e-3)
+        self._edges: Matrix = np.log(
+            bands[np.minimum(self._inventory.spans // HOP, len(bands) - 1)] + 1e-3
+        )
 
     def _candidates(self, target: Indices) -> tuple[Indices, Matrix]:
         units, spans = self._inventory.units, self._inventory.spans
@@ -79,7 +86,9 @@ class UnitVoice:
         for run in np.split(spans, breaks):
             start, end = max(_SLIDE, run[0, 0]), run[-1, 1] + _OVERLAP
             around = self._audio[start - _SLIDE : start + _SLIDE + _OVERLAP]
-            piece = self._audio[start - _SLIDE + np.correlate(around, out[-_OVERLAP:]).argmax() : end]
+            piece = self._audio[
+                start - _SLIDE + np.correlate(around, out[-_OVERLAP:]).argmax() : end
+            ]
             out[-_OVERLAP:] += fade * (piece[:_OVERLAP] - out[-_OVERLAP:])
             out = np.r_[out, piece[_OVERLAP:]]
         out[-_OVERLAP:] *= fade[::-1]
@@ -88,6 +97,12 @@ class UnitVoice:
     def __call__(self, transcription: str) -> Samples:
         if transcription in self._phrases:
             return self._audio[slice(*self._phrases[transcription])]
-        clauses = (targets(clause, self._language) for clause in transcription.replace(".", ",").split(","))
-        said = [self._joined(self._inventory.spans[self._select(wanted)]) for wanted in clauses if len(wanted)]
+        clauses = (
+            targets(clause, self._language) for clause in transcription.replace(".", ",").split(",")
+        )
+        said = [
+            self._joined(self._inventory.spans[self._select(wanted)])
+            for wanted in clauses
+            if len(wanted)
+        ]
         return np.concatenate([piece for clause in said for piece in (clause, _PAUSE)] or [_PAUSE])

@@ -41,7 +41,9 @@ def choose_synthesiser(language: Language, profile: str, model: str = "") -> Syn
         try:
             return Piper.from_hub(language)
         except Exception as error:  # The hub passes on its HTTP client's own errors.
-            log.warning("The neural voice for %s cannot be had (%s)", language.name, type(error).__name__)
+            log.warning(
+                "The neural voice for %s cannot be had (%s)", language.name, type(error).__name__
+            )
     return UnitVoice(language)
 
 
@@ -49,7 +51,9 @@ def transcription_of(part: Part, language: Language) -> str:
     """Phones with stress, and the punctuation that shapes the tune."""
     if part.kind == "letters" and part.text in language.letters:
         return f"{language.letters[part.text][0]}."
-    clauses = re.findall(r"([^,.?!]*\w[^,.?!]*)([,.?!]?)", part.text.replace("¿", "").replace("¡", ""))
+    clauses = re.findall(
+        r"([^,.?!]*\w[^,.?!]*)([,.?!]?)", part.text.replace("¿", "").replace("¡", "")
+    )
     sounds = transcribe([words for words, _ in clauses], language)
     text = " ".join(variants[0] + mark for variants, (_, mark) in zip(sounds, clauses, strict=True))
     return text + "." * (part.kind == "digits")
@@ -62,14 +66,19 @@ def _tidy(samples: Samples) -> Samples:
     if not len(loud := np.flatnonzero(levels > 0.015 * levels.max(initial=0))):
         return samples[:0]
     speech = frames[loud[0] : loud[-1] + 1].ravel()
-    return speech * np.float32(min(_LEVEL / np.sqrt((speech**2).mean()), 0.9 / np.abs(speech).max()))
+    return speech * np.float32(
+        min(_LEVEL / np.sqrt((speech**2).mean()), 0.9 / np.abs(speech).max())
+    )
 
 
 class Voice:
     """`respellings` gives the directory's own readings of names, as they are at the time."""
 
     def __init__(
-        self, language: Language, synthesiser: Synthesiser, respellings: Callable[[], Mapping[str, str]] = dict
+        self,
+        language: Language,
+        synthesiser: Synthesiser,
+        respellings: Callable[[], Mapping[str, str]] = dict,
     ) -> None:
         self.language, self.synthesiser, self._respellings = language, synthesiser, respellings
         self._fixed: dict[Part, Samples] = {}
@@ -82,7 +91,9 @@ class Voice:
         if part.kind == "tone":
             return _TONE
         if part.kind == "words":
-            part = replace(part, text=respelled(part.text, self._respellings(), customs(self.language)))
+            part = replace(
+                part, text=respelled(part.text, self._respellings(), customs(self.language))
+            )
         transcription = transcription_of(part, self.language)
         return self._synthesised(transcription) if transcription else _TONE[:0]
 

@@ -19,7 +19,9 @@ _ALL_KEPT = ("phone", "private_phone", "fax", "aliases")
 _ACCOUNT = ("account_control", "object_class", "recipient_type")
 _LABELLED = re.compile(r"phone(\d+)(type|label|value)")  # Google's pairs of columns.
 # Ignoring a column like these could publish someone who asked not to be.
-_SENSITIVE = re.compile("unlist|notlist|hid(e|den)|exdir|optout|confiden|secret|ocult|nopubl|nofigur|reservad")
+_SENSITIVE = re.compile(
+    "unlist|notlist|hid(e|den)|exdir|optout|confiden|secret|ocult|nopubl|nofigur|reservad"
+)
 IGNORE = "ignore"
 
 
@@ -36,12 +38,19 @@ class Headers:
 
     def column(self, header: str) -> str | None:
         key = plain(header)
-        return self._renamed.get(key) or _COLUMN.get(key) or ("labelled" if _LABELLED.fullmatch(key) else None)
+        return (
+            self._renamed.get(key)
+            or _COLUMN.get(key)
+            or ("labelled" if _LABELLED.fullmatch(key) else None)
+        )
 
     def _places(self, label: str, cells: Sequence[str]) -> dict[str, list[int]]:
         places: dict[str, list[int]] = {}
         keys = list(map(plain, cells))
-        for place in sorted(range(len(cells)), key=lambda p: -1 if keys[p] in self._renamed else _RANK.get(keys[p], 0)):
+        for place in sorted(
+            range(len(cells)),
+            key=lambda p: -1 if keys[p] in self._renamed else _RANK.get(keys[p], 0),
+        ):
             column = self.column(cells[place])
             if column is None and _SENSITIVE.search(keys[place]):
                 raise TableError(
@@ -63,7 +72,9 @@ class Headers:
         for flag in ("unlisted", "listed", "private_consent"):
             if len(places.get(flag, ())) > 1:
                 both = " and ".join(repr(cells[place]) for place in places[flag])
-                raise TableError(f"{label}: {both} both mean {flag}. Give --map 'HEADER={IGNORE}' for one")
+                raise TableError(
+                    f"{label}: {both} both mean {flag}. Give --map 'HEADER={IGNORE}' for one"
+                )
         return places
 
     def source(self, label: str, cells: Sequence[str], rows: Iterable[Row], unit: str) -> Source:
@@ -81,7 +92,9 @@ def kind_of_number(labels: str) -> str:
     return "private_phone" if re.search(private, text) else "phone"
 
 
-def _gathered(cells: Sequence[str], places: dict[str, list[int]], rows: Iterable[Row]) -> Iterator[Columns]:
+def _gathered(
+    cells: Sequence[str], places: dict[str, list[int]], rows: Iterable[Row]
+) -> Iterator[Columns]:
     pairs: dict[str, dict[bool, int]] = {}
     for place in places.pop("labelled", ()):
         number, part = _LABELLED.findall(plain(cells[place]))[0]
@@ -89,9 +102,13 @@ def _gathered(cells: Sequence[str], places: dict[str, list[int]], rows: Iterable
     for batch in batches(rows, BATCH):
         lines, body = zip(*batch, strict=True)
         table = list(zip(*body, strict=True))
-        parts: dict[str, list[Sequence[str]]] = {c: [table[p] for p in own] for c, own in places.items()}
+        parts: dict[str, list[Sequence[str]]] = {
+            c: [table[p] for p in own] for c, own in places.items()
+        }
         for pair in (pair for pair in pairs.values() if True in pair):
-            kinds = list(map(kind_of_number, table[pair[False]] if False in pair else [""] * len(lines)))
+            kinds = list(
+                map(kind_of_number, table[pair[False]] if False in pair else [""] * len(lines))
+            )
             values = [several(text.split(":::")) for text in table[pair[True]]]
             for column in ("phone", "private_phone", "fax"):
                 own = [value * (kind == column) for value, kind in zip(values, kinds, strict=True)]
@@ -99,7 +116,13 @@ def _gathered(cells: Sequence[str], places: dict[str, list[int]], rows: Iterable
         columns: Columns = {"line": lines}
         for column, own_cells in parts.items():
             join = several if column in _ALL_KEPT else lambda row: next(filter(str.strip, row), "")
-            columns[column] = own_cells[0] if len(own_cells) == 1 else list(map(join, zip(*own_cells, strict=True)))
+            columns[column] = (
+                own_cells[0]
+                if len(own_cells) == 1
+                else list(map(join, zip(*own_cells, strict=True)))
+            )
         if set(_ACCOUNT) & set(columns):
-            columns["skip"] = list(map(why_not_a_person, *(columns.pop(c, [""] * len(lines)) for c in _ACCOUNT)))
+            columns["skip"] = list(
+                map(why_not_a_person, *(columns.pop(c, [""] * len(lines)) for c in _ACCOUNT))
+            )
         yield columns

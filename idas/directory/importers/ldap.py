@@ -49,7 +49,9 @@ def _record(name: str, entry: Mapping[str, Sequence[Any]]) -> dict[str, str]:
     units = [unit for unit in every("department ou") if unit.lower() not in ("people", "users")]
     locked = first("nsaccountlock").lower() == "true" or every("pwdaccountlockedtime")
     classes = " ".join(every("objectclass"))
-    reason = why_not_a_person(first("useraccountcontrol"), classes, first("msexchrecipienttypedetails"))
+    reason = why_not_a_person(
+        first("useraccountcontrol"), classes, first("msexchrecipienttypedetails")
+    )
     return record | {
         "source_id": record["source_id"] or name.lower().replace(", ", ","),
         "department": "".join(units[:1]),

@@ -37,13 +37,19 @@ def _sources(path: Path, headers: Headers) -> Iterator[Source]:
     with closing(book):
         for sheet in (sheet for sheet in book.worksheets if sheet.sheet_state == "visible"):
             sheet.reset_dimensions()  # Some programs write wrong ones.
-            rows: Iterator[Row] = ((n, list(map(_text, row))) for n, row in enumerate(sheet.rows, 1))
+            rows: Iterator[Row] = (
+                (n, list(map(_text, row))) for n, row in enumerate(sheet.rows, 1)
+            )
             top = list(islice(rows, HEADER_WITHIN))
             known = [len(set(filter(headers.column, cells))) for _, cells in top]
             if any(known):
                 line, header = top[known.index(max(known))]
                 blank = [""] * len(header)
-                body = ((n, (c + blank)[: len(blank)]) for n, c in chain(top[line:], rows) if "".join(c).strip())
+                body = (
+                    (n, (c + blank)[: len(blank)])
+                    for n, c in chain(top[line:], rows)
+                    if "".join(c).strip()
+                )
                 yield headers.source(f"{path}, sheet {sheet.title}", header, body, "row")
 
 

@@ -48,7 +48,9 @@ def _cards(path: Path, encoding: str) -> Iterator[Card]:
                 parameters = " ".join(word for parameter in listed for word in parameter)
                 card[name].append((_value(value, parameters, encoding), parameters, group or ""))
     except (UnicodeError, LookupError) as error:
-        raise TableError(f"{path}, line {number}: text in an unknown character set. Give --encoding, such as cp1252") from error
+        raise TableError(
+            f"{path}, line {number}: text in an unknown character set. Give --encoding, such as cp1252"
+        ) from error
     except base.ParseError as error:
         raise TableError(f"{path}, line {number}: not a vCard line") from error
     if card is not None:
@@ -67,9 +69,13 @@ def _record(card: Card) -> dict[str, str]:
 
     labels = {group: value for value, _, group in card["X-ABLABEL"] if group}
     numbers = defaultdict(list)
-    for value, parameters, group in sorted(card["TEL"], key=lambda tel: "PREF" not in tel[1].upper()):
+    for value, parameters, group in sorted(
+        card["TEL"], key=lambda tel: "PREF" not in tel[1].upper()
+    ):
         number = value.removeprefix("tel:").replace(";ext=", " ext. ").partition(";")[0]
-        numbers[kind_of_number(f"{parameters} {labels.get(group, '')}".replace("CHARSET", ""))].append(number)
+        numbers[
+            kind_of_number(f"{parameters} {labels.get(group, '')}".replace("CHARSET", ""))
+        ].append(number)
     addresses = sorted(card["ADR"], key=lambda address: "HOME" in address[1].upper())
     address = _parts(addresses[0][0] if addresses else "")
     at_home = bool(addresses) and "HOME" in addresses[0][1].upper()

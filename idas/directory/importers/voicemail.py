@@ -22,12 +22,16 @@ def _mailboxes(path: Path, encoding: str) -> Iterator[tuple[int, str, str, str, 
     for number, raw in enumerate(text.splitlines(), 1):
         line = re.split(r"(?<!\\);", raw, maxsplit=1)[0].strip()
         if line.startswith(("#include", "#tryinclude", "#exec")):
-            raise TableError(f"{path}, line {number}: remove {line.split()[0]}, and import that file too")
+            raise TableError(
+                f"{path}, line {number}: remove {line.split()[0]}, and import that file too"
+            )
         if heading := re.match(r"\[([^\]]+)\]", line):
             section = heading[1]
         elif section.lower() == "general":
             default = "".join(_HIDDEN.findall(line)) or default
-        elif section.lower() not in ("", "zonemessages", aliases) and (box := _MAILBOX.fullmatch(line)):
+        elif section.lower() not in ("", "zonemessages", aliases) and (
+            box := _MAILBOX.fullmatch(line)
+        ):
             _, name, email, *_ = [*box[2].split(","), ""]
             hidden = "".join(_HIDDEN.findall(line)[-1:]) or default
             hidden = _ASTERISK_WORDS.get(hidden.lower(), hidden)

@@ -11,7 +11,7 @@ from joblib import Parallel, delayed
 from tqdm import tqdm
 
 from acoustic.audio import FRAME, Matrix
-from acoustic.cepstra import REACH, CEPSTRA, cepstra, delta_projection
+from acoustic.cepstra import CEPSTRA, REACH, cepstra, delta_projection
 from acoustic.graphs import Network
 from acoustic.mixtures import Indices, Mixtures
 from acoustic.projection import Projection
@@ -102,7 +102,9 @@ def _flat_start(
     """Viterbi training on a sample that favours short recordings and many speakers."""
     turns = Counter(utterance.speaker for utterance, _ in pairs)
     sizes = np.array([len(utterance.pcm) // FRAME for utterance, _ in pairs])
-    keys = np.random.default_rng(0).exponential(np.sqrt(sizes * [turns[u.speaker] for u, _ in pairs]))
+    keys = np.random.default_rng(0).exponential(
+        np.sqrt(sizes * [turns[u.speaker] for u, _ in pairs])
+    )
     order = np.argsort(keys)
     sample = [pairs[k] for k in order[np.cumsum(sizes[order]) <= _FLAT_START_FRAMES]]
     features = [cepstra(utterance.samples()) for utterance, _ in sample]
@@ -121,7 +123,9 @@ def _flat_start(
             for size in growth:
                 estimator.grow([(frames, labels)], round(size * states), passes=2)
                 model, parts = estimator.mixtures, np.split(frames, ends)
-                jobs = (delayed(t.states)(f, model) for (_, t), f in zip(sample, parts, strict=True))
+                jobs = (
+                    delayed(t.states)(f, model) for (_, t), f in zip(sample, parts, strict=True)
+                )
                 labels = np.concatenate(Parallel(prefer="threads")(jobs))
                 progress.update()
     return projection, model

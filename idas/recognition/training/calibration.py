@@ -93,7 +93,9 @@ def fit_choice(cases: Sequence[Case], features: Sequence[str]) -> dict[str, floa
 
     def loss(weights: Probabilities) -> tuple[float, Probabilities]:
         logits = scaled @ weights + priors
-        (every, shares), (good, wanted) = map(normalised, (logits, np.where(right, logits, -np.inf)))
+        (every, shares), (good, wanted) = map(
+            normalised, (logits, np.where(right, logits, -np.inf))
+        )
         gradient = (shares - wanted) @ scaled + 2 * _RIDGE * weights
         return (every - good).sum() + _RIDGE * weights @ weights, gradient
 

@@ -40,7 +40,9 @@ class _Projected:
         self._frames = [self.projection(shard.features) for shard in shards]
 
     def aligned(self, tying: Tying) -> list[tuple[Matrix, Indices]]:
-        return [(f, tied(s.contexts, tying)) for f, s in zip(self._frames, self.shards, strict=True)]
+        return [
+            (f, tied(s.contexts, tying)) for f, s in zip(self._frames, self.shards, strict=True)
+        ]
 
     def tying(self, states: int) -> Tying:
         shape = self._units, self._units, self._units, POSITIONS

@@ -2,8 +2,6 @@
 
 import logging
 import random
-import shutil
-import tempfile
 from dataclasses import asdict
 from pathlib import Path
 
@@ -92,7 +90,8 @@ def train(recipe: Recipe, out: Path) -> Bundle:
         "hours": round(sum(len(u.pcm) for u, _ in material.training) / RATE / 3600, 2),
         "speakers": len({utterance.speaker for utterance, _ in material.training}),
         "held_out_speakers": len(material.held_out),
-        "sizes": asdict(recipe.sizes) | {"states": model.mixtures.states, "gaussians": len(model.mixtures.weights)},
+        "sizes": asdict(recipe.sizes)
+        | {"states": model.mixtures.states, "gaussians": len(model.mixtures.weights)},
     }
     bundle = Bundle(language.code, model, costs, letters, calibration, summary)
     bundle.install(out)

@@ -43,7 +43,9 @@ def _texts(*names: str) -> list[sa.Column[Any]]:
 
 def upgrade() -> None:
     op.create_table("listings", _key("id", _ID), *_listing())
-    op.create_index("by_surname", "listings", ["surname_id", "first_name_id", "city_id", "unlisted"])
+    op.create_index(
+        "by_surname", "listings", ["surname_id", "first_name_id", "city_id", "unlisted"]
+    )
     op.create_index("by_city", "listings", ["city_id", "surname_id", "unlisted"])
     op.create_index("by_first_name", "listings", ["first_name_id"])
     op.create_index("by_identity", "listings", ["identity"])
@@ -58,7 +60,9 @@ def upgrade() -> None:
     for item in ("city", "surname", "first_name", "company"):
         op.create_index(f"other_{item}", "other_names", [f"{item}_id"])
 
-    op.create_table("names", _key("id", _ID), *_texts("kind", "text"), _required("listed", sa.Integer))
+    op.create_table(
+        "names", _key("id", _ID), *_texts("kind", "text"), _required("listed", sa.Integer)
+    )
     ids = _required("id", sa.BigInteger), _required("name_id", sa.BigInteger)
     op.create_table("forms", *ids, *_texts("kind", "text"), _required("share", sa.Float))
     op.create_index("ix_forms_id", "forms", ["id"])
@@ -72,4 +76,6 @@ def upgrade() -> None:
         *_texts("who", "action", "detail"),
         sa.Column("first_listing", sa.BigInteger),
     )
-    op.create_table("history", _key("audit_id", sa.BigInteger), _key("id", sa.BigInteger), *_listing())
+    op.create_table(
+        "history", _key("audit_id", sa.BigInteger), _key("id", sa.BigInteger), *_listing()
+    )

@@ -11,7 +11,10 @@ def upgrade() -> None:
     op.create_table(
         "calls",
         sa.Column("id", sa.Text, primary_key=True),
-        *(sa.Column(n, sa.DateTime(timezone=True), nullable=False, index=True) for n in ("started", "expires")),
+        *(
+            sa.Column(n, sa.DateTime(timezone=True), nullable=False, index=True)
+            for n in ("started", "expires")
+        ),
         *(sa.Column(name, sa.Text, nullable=False) for name in ("line", "caller", "outcome")),
         sa.Column("seconds", sa.Float, nullable=False),
         *(sa.Column(name, sa.JSON, nullable=False) for name in ("turns", "events")),
