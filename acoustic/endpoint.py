@@ -19,6 +19,7 @@ _SHORTEST_SPEECH = 9  # Smoothing spreads a click over seven.
 _START_DB, _CONTINUE_DB = 9.0, 6.5
 _QUIETEST = 1e-6  # Band energy of about -80 dBFS: a digitally silent line has no floor of its own.
 _TONE_SHARE = 0.985
+_SPLASH = 6  # Windows at the two ends of a tone that do not look like one.
 MARGIN = 0.25  # Seconds kept on each side, for the weak consonants that noise hides.
 
 
@@ -60,7 +61,7 @@ class _Spans:
         self._run += 1
         self._loud += prominence >= _START_DB
         self._not_tones += not tone
-        if self._loud >= 3 and self._run >= _SHORTEST_SPEECH and self._not_tones > 2:
+        if self._loud >= 3 and self._run >= _SHORTEST_SPEECH and self._not_tones > _SPLASH:
             self.start = self.seen - self._run if self.start is None else self.start
             self.end = self.seen
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from benchmarks import peers
 from idas.evaluation.trials import Trial, TrialSet
+from recipes import models
 
 PEER_TRIALS = 150  # The peers are slow, so they hear this many evenly spaced trials of each set.
 
@@ -24,9 +25,7 @@ def options(description: str | None) -> argparse.Namespace:
 
 
 def trial_set(chosen: argparse.Namespace, name: str) -> TrialSet:
-    return TrialSet.load(
-        (chosen.work if name.endswith("synthetic") else chosen.data) / "trials" / name, name[:2]
-    )
+    return models.trial_set(chosen.data, chosen.work, name)
 
 
 def spaced(trials: Sequence[Trial], count: int = PEER_TRIALS) -> list[Trial]:

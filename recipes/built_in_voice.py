@@ -28,7 +28,7 @@ from lexicon.pronunciation import transcribe
 from recipes.kokoro import load_kokoro
 from recipes.synthetic_speech import name_pool
 
-NAMES = 240
+NAMES = 160
 _MARGIN = 6 * FRAME
 
 

@@ -1,14 +1,32 @@
 """Rebuild the shipped bundles: `python -m recipes.models DATA WORK`.
 
-DATA holds `speech`, `names`, `voices` and `trials`; WORK keeps the synthetic speech.
+DATA holds `speech`, `names`, `voices` and `trials`; WORK keeps the synthetic speech. It takes about
+three hours of CPU time, and goes on where it was if it is stopped.
 """
 
+import argparse
+import logging
 from dataclasses import replace
 from pathlib import Path
 
+from joblib import parallel_config
+
+from idas.evaluation.calibration import recalibrated
+from idas.evaluation.trials import TrialSet
+from idas.recognition.bundle import PROFILES, SHIPPED
+from idas.recognition.recognizer import Recognizer
+from idas.recognition.training.trainer import train
+from lexicon.language import load_language
+from recipes import synthetic_speech, synthetic_trials
 from idas.recognition.training.recipe import SIZES, Recipe
 from idas.tables import read_table
 
+# Most answers in the real sets are common words. The synthetic surnames are there to keep the
+# fusion from learning to prefer those.
+CALIBRATION = {
+    "en": ("en-surnames", "en-surnames-noisy", "en-words", "en-surnames-synthetic"),
+    "es": ("es-words", "es-words-noisy", "es-voices", "es-surnames-synthetic"),
+}
 _HELD_OUT_SPEECHOCEAN = 20
 _SPANISH = {
     "classic": replace(SIZES["classic"], excerpts=70_000, states=600, gaussians=10_000),
@@ -36,4 +54,28 @@ def recipe(data: Path, work: Path, language: str, profile: str) -> Recipe:
         (_SPANISH if language == "es" else SIZES)[profile],
         [data / "speech" / "noise" / "manifest.csv"],
         held_out(speech),
+        work / "en-neural" if (language, profile) == ("es", "neural") else None,
     )
+
+
+def trial_set(data: Path, work: Path, name: str) -> TrialSet:
+    return TrialSet.load((work if name.endswith("synthetic") else data) / "trials" / name, name[:2])
+
+
+def rebuild(data: Path, work: Path) -> None:
+    for language, sets in CALIBRATION.items():
+        synthetic_speech.synthesise(data, work / language, load_language(language))
+        synthetic_trials.build(data, work / "trials", load_language(language))
+        for profile in PROFILES:
+            train(recipe(data, work, language, profile), trained := work / f"{language}-{profile}")
+            trials = [trial_set(data, work, name) for name in sets]
+            recalibrated(Recognizer(language, model=trained), trials).install(SHIPPED / trained.name)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("work", type=Path)
+    logging.basicConfig(level=logging.INFO, format="%(message)s")
+    with parallel_config(n_jobs=-1):
+        rebuild(**vars(parser.parse_args()))

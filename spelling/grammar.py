@@ -26,8 +26,8 @@ from spelling.names import numbered
 
 ASIDE = -2  # The label of speech that stands for no letter.
 # Minus the log-probability of each way of speaking.
-_OTHER_NAME, _DOUBLE, _CODE_WORD, _FILLER, _EXAMPLE, _OWN_NAME = 1.0, 1.0, 4.0, 4.0, 3.0, 2.0
-_UNKNOWN_WORD, _NOISE = 3.0, 8.0
+_OTHER_NAME, _DOUBLE, _CODE_WORD, _FILLER, _EXAMPLE, _OWN_NAME = 1.0, 1.0, 6.0, 7.0, 6.0, 2.0
+_UNKNOWN_WORD, _NOISE = 4.0, 10.0
 _NOISE_FRAMES = 8
 
 
@@ -40,7 +40,7 @@ class Weights:
     noise: float  # What any other sound costs a frame, against the best state.
 
 
-NEURAL, CLASSIC = Weights(0.03, 0.3, 0.9), Weights(0.15, 0.0, 0.9)
+NEURAL, CLASSIC = Weights(0.03, 0.3, 0.9), Weights(0.09, 0.0, 0.9)
 
 
 @dataclass(frozen=True)

@@ -24,6 +24,7 @@ SHORTLIST = 50
 _NEAR_MISSES = 15  # Strings that differ from the first pass's in one doubtful letter.
 _EDGE = 2.0  # A name said before or after its spelling is often heard as a few more letters.
 _MARGIN = 2  # Frames on each side of a letter.
+_ASIDE = 0.25  # A frame. It spreads what the first pass paid for a filler or an example.
 _SURE = 0.995
 _OPINIONS = 6
 Opinion = Callable[[Sequence[str]], Matrix]  # More log-likelihood for each string of letters.
@@ -98,10 +99,9 @@ class Speller:
             s.tobytes(): listed.names.names[n] for s, n in zip(spellings, names, strict=True)
         }
         strings = [np.frombuffer(key, np.uint8) for key in owners]
-        asides = first.asides
-        scores[asides, SILENCE] = np.maximum(
-            scores[asides, SILENCE], scores[asides, first.path[asides]]
-        )
+        # Silence stands in for whatever the first pass set aside.
+        aside = scores[first.asides, first.path[first.asides]] - _ASIDE
+        scores[first.asides, SILENCE] = np.maximum(scores[first.asides, SILENCE], aside)
         graph = self.grammar.strings(strings, list(owners.values()), set(first.tokens))
         *_, no_letters = totals = graph.end_scores(scores).astype(np.float64)
 

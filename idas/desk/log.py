@@ -101,7 +101,7 @@ class CallLog:
             recordings.c.call_id == call_id
         )
         with reported(self._engine), self._engine.connect() as connection:
-            return dict(connection.execute(statement).tuples().all())
+            return dict(connection.execute(statement).all())
 
     def _delete(self, which: ColumnElement[bool]) -> int:
         with reported(self._engine), self._engine.begin() as connection:

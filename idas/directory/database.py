@@ -111,4 +111,4 @@ def open_database(database: str | Path, create: bool = False) -> Engine:
 
 
 def read_settings(connection: Connection) -> dict[str, Any]:
-    return dict(connection.execute(select(schema.settings)).tuples().all())
+    return dict(connection.execute(select(schema.settings)).all())

@@ -56,7 +56,7 @@ class Directory:
 
     def respellings(self) -> dict[str, str]:
         with self._reading() as connection:
-            return dict(connection.execute(select(schema.respellings)).tuples().all())
+            return dict(connection.execute(select(schema.respellings)).all())
 
     def index(self, item: str) -> "NameIndex":
         """The names that an item may be, loaded again if they have changed."""

@@ -14,7 +14,7 @@ class Sizes:
     width: int = 384
     blocks: int = 4
     epochs: int = 7
-    checks: int = 800  # Held-out words, for the edit costs and the calibration.
+    checks: int = 400  # Held-out words, for the edit costs and the calibration.
 
 
 SIZES = {"classic": Sizes(120_000, 1200, 24_000), "neural": Sizes(60_000, 600, 4000)}

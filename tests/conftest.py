@@ -1,0 +1,69 @@
+import os
+from functools import cache
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("quick", max_examples=40, derandomize=True, deadline=None, database=None)
+settings.load_profile("quick")
+
+DATA = Path(os.environ.get("IDAS_DATA", Path(__file__).parents[2] / "shared" / "data"))
+
+
+@pytest.fixture(scope="session")
+def missing():
+    """Skips a test for want of something. CI has everything, so there it fails the test."""
+    return pytest.fail if os.environ.get("IDAS_TEST_ALL") else pytest.skip
+
+
+@pytest.fixture(scope="session")
+def data(missing):
+    if not DATA.is_dir():
+        missing("needs the public data in ../shared/data, or in IDAS_DATA")
+    return DATA
+
+
+@pytest.fixture(scope="session")
+def recognizer(missing):
+    from acoustic.whisper.store import EncoderUnavailableError
+    from idas import Recognizer
+
+    @cache
+    def load(language="en", profile="classic"):
+        try:
+            return Recognizer(language, profile)
+        except EncoderUnavailableError:
+            missing("needs openai/whisper-small from the hub")
+
+    return load
+
+
+@pytest.fixture(scope="session")
+def speak():
+    """Synthetic speech at 8 kHz, with a little hiss around it."""
+    import numpy as np
+
+    from idas.voice.speech import Speech
+    from idas.voice.units import UnitVoice
+    from idas.voice.voice import Voice
+    from lexicon.language import load_language
+
+    @cache
+    def voice(code):
+        return Voice(load_language(code), UnitVoice(load_language(code)))
+
+    def say(text, language="en"):
+        speech = np.pad(voice(language).render(Speech.of(text) if isinstance(text, str) else text), 2400)
+        return (speech + np.random.default_rng(0).normal(0, 0.002, len(speech))).astype(np.float32)
+
+    return say
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(text, name="listings.csv", encoding="utf-8"):
+        (tmp_path / name).write_bytes(text.encode(encoding))
+        return tmp_path / name
+
+    return write

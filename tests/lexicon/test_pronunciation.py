@@ -1,0 +1,55 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from benchmarks.pronunciation import spanish_agreement
+from lexicon.confusability import nearest
+from lexicon.language import load_language
+from lexicon.pronunciation import pronounce, transcribe
+from lexicon.text import written
+
+EN, ES = load_language("en"), load_language("es")
+
+
+@pytest.mark.parametrize(
+    ("name", "reading"),
+    [
+        ("GARCIA", "ɡaɾθˈia"),
+        ("García", "ɡaɾsˈia"),
+        ("MARTINEZ", "maɾtˈineθ"),
+        ("Llorente", "ʝoɾˈente"),
+        ("Etxeberria", "eʧebˈerja"),
+        ("Puig", "pˈuʧ"),
+        ("Fortuny", "foɾtˈuɲ"),
+        ("Xunqueira", "ʃunkˈeiɾa"),
+    ],
+)
+def test_spanish_rules(name, reading):
+    assert reading in transcribe([name], ES)[0]
+
+
+def test_spanish_agrees_with_wiktionary(data):
+    assert spanish_agreement(data) > 0.97
+
+
+def test_an_english_name_outside_the_dictionary_is_read_by_its_letters():
+    assert pronounce(["Blandenford"], EN)[0][0].startswith("blænd")
+
+
+def test_digits_and_signs_are_spoken():
+    assert pronounce(["3M & Co"], EN)[0][0].startswith("θɹi ɛm ənd")
+
+
+@given(st.text(min_size=1, max_size=12).filter(str.strip), st.sampled_from([EN, ES]))
+def test_every_name_gets_a_pronunciation(name, language):
+    variants = pronounce([name], language)[0]
+    assert variants and all(v.strip() and set(v) <= set(language.units) for v in variants)
+
+
+def test_names_are_written_with_their_accents():
+    assert written("MARTINEZ DE LEON", ES) == "Martínez de León"
+
+
+def test_confusability_counts_phones_not_letters():
+    others, distances = nearest(["Baca", "Vaca", "Barca"], ES)
+    assert (others[:2].tolist(), distances.tolist()) == ([1, 0], [0, 0, 1])
