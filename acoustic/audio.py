@@ -12,8 +12,9 @@ RATE = 8000
 FRAME = 160  # Samples in the 20 ms that one HMM step covers.
 LONGEST_ANSWER = 30.0  # Seconds.
 
-Samples = NDArray[np.float32]
-Matrix = NDArray[np.float32]
+# Both hold single precision.
+Samples = NDArray[np.floating]
+Matrix = NDArray[np.floating]
 
 # Telephone systems store these without a header, always at 8 kHz.
 _HEADERLESS = {".ulaw": "ULAW", ".ul": "ULAW", ".alaw": "ALAW", ".al": "ALAW", ".gsm": "GSM610"}

@@ -74,7 +74,7 @@ class _Spans:
 
 def _steady_tones(spectra: Matrix) -> NDArray[np.bool_]:
     """For each smoothed window: whether it is a tone, or the splash at either end of one."""
-    return np.lib.stride_tricks.sliding_window_view(_is_tone(spectra), _SMOOTHING).any(axis=1)
+    return np.convolve(_is_tone(spectra), np.ones(_SMOOTHING), "valid") > 0
 
 
 def trim(samples: Samples) -> Samples:

@@ -12,6 +12,7 @@ from contextlib import closing
 from pathlib import Path
 
 import numpy as np
+from huggingface_hub import constants
 
 from benchmarks.common import options, print_table
 from idas.directory.directory import Directory
@@ -34,6 +35,7 @@ def measured(*command: object, cache: str | None = None) -> tuple[float, float, 
     environment = os.environ | (
         dict.fromkeys(("XDG_CACHE_HOME", "NUMBA_CACHE_DIR"), cache) if cache else {}
     )
+    environment.setdefault("HF_HOME", constants.HF_HOME)
     started = time.perf_counter()
     process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, env=environment)
     _, status, usage = os.wait4(process.pid, 0)

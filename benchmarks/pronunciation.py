@@ -13,7 +13,20 @@ from lexicon.pronunciation import look_up, pronounce
 from recipes.letter_to_sound import is_held_out, plain_words
 
 # Wiktionary is narrower than our phones: it shows allophones, and keeps LL apart from Y.
-_BROAD = [("t͡ʃ", "ʧ"), ("ɟ͡ʝ|ʎ", "ʝ"), ("w̝", "w"), ("[ŋɱ]", "n"), ("[̞̯̪̟ʲ ]", ""), ("β", "b"), ("ð", "d"), ("ɣ", "ɡ"), ("z", "s"), ("ɡ(?=[^aeioujwɾl]|$)", "k"), ("b(?=[^aeioujwɾl]|$)", "p"), ("d(?=[^aeioujwɾ]|$)", "t")]
+_BROAD = [
+    ("t͡ʃ", "ʧ"),
+    ("ɟ͡ʝ|ʎ", "ʝ"),
+    ("w̝", "w"),
+    ("[ŋɱ]", "n"),
+    ("[̞̯̪̟ʲ ]", ""),
+    ("β", "b"),
+    ("ð", "d"),
+    ("ɣ", "ɡ"),
+    ("z", "s"),
+    ("ɡ(?=[^aeioujwɾl]|$)", "k"),
+    ("b(?=[^aeioujwɾl]|$)", "p"),
+    ("d(?=[^aeioujwɾ]|$)", "t"),
+]
 
 
 def spanish_agreement(data: Path) -> float:
@@ -36,10 +49,19 @@ def english_agreement() -> float:
     language = load_language("en")
     words = list(filter(is_held_out, plain_words(language)))
     guesses = load_model(language.folder / language.letter_to_sound).predict(words)
-    return float(np.mean([language.plain(g[0]) in map(language.plain, look_up(w, language)) for w, g in zip(words, guesses, strict=True)]))
+    return float(
+        np.mean(
+            [
+                language.plain(g[0]) in map(language.plain, look_up(w, language))
+                for w, g in zip(words, guesses, strict=True)
+            ]
+        )
+    )
 
 
 if __name__ == "__main__":
     from benchmarks.common import options
 
-    print(f"Spanish: {spanish_agreement(options(__doc__).data):.1%}. English: {english_agreement():.1%}.")
+    print(
+        f"Spanish: {spanish_agreement(options(__doc__).data):.1%}. English: {english_agreement():.1%}."
+    )

@@ -27,8 +27,8 @@ class EditCosts:
         counts[np.diag_indices(size)] = _RIGHT
         for said, heard in pairs:
             for kind, a, b, c, d in Levenshtein.opcodes(said.tobytes(), heard.tobytes()):
-                rows = size if kind == "insert" else said[a:b]
-                np.add.at(counts, (rows, size if kind == "delete" else heard[c:d]), 1)
+                rows = np.array([size]) if kind == "insert" else said[a:b]
+                np.add.at(counts, (rows, np.array([size]) if kind == "delete" else heard[c:d]), 1)
         costs = np.log(counts[:size].max(axis=1, keepdims=True) / counts[:size]).astype(np.float32)
         costs[np.diag_indices(size)] = 0
         insertion = np.log(counts[:size].sum() / counts[size, :size]).astype(np.float32)

@@ -66,7 +66,7 @@ class LetterToSound:
         rows = np.arange(count)
         for at in reversed(range(length)):
             first = sum(self.history[k][paths[:, :, at + 1 + k]] for k in range(HISTORY))
-            first = first + sum(self.letters[column] for column in windows[:, at].T)[:, None]
+            first = first + self.letters[windows[:, at]].sum(axis=1)[:, None]
             steps = self._log_probabilities(first.reshape(count * BEAM, -1))
             totals = (scores[:, :, None] + steps.reshape(count, BEAM, size)).reshape(count, -1)
             before = paths.copy()

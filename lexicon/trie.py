@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 Symbols = NDArray[np.uint8]
 Indices = NDArray[np.int64]
-Scores = NDArray[np.float32]
+Scores = NDArray[np.floating]
 
 
 @dataclass(frozen=True)

@@ -15,11 +15,11 @@ from idas.evaluation.calibration import recalibrated
 from idas.evaluation.trials import TrialSet
 from idas.recognition.bundle import PROFILES, SHIPPED
 from idas.recognition.recognizer import Recognizer
+from idas.recognition.training.recipe import SIZES, Recipe
 from idas.recognition.training.trainer import train
+from idas.tables import read_table
 from lexicon.language import load_language
 from recipes import synthetic_speech, synthetic_trials
-from idas.recognition.training.recipe import SIZES, Recipe
-from idas.tables import read_table
 
 # Most answers in the real sets are common words. The synthetic surnames are there to keep the
 # fusion from learning to prefer those.
@@ -69,7 +69,9 @@ def rebuild(data: Path, work: Path) -> None:
         for profile in PROFILES:
             train(recipe(data, work, language, profile), trained := work / f"{language}-{profile}")
             trials = [trial_set(data, work, name) for name in sets]
-            recalibrated(Recognizer(language, model=trained), trials).install(SHIPPED / trained.name)
+            recalibrated(Recognizer(language, model=trained), trials).install(
+                SHIPPED / trained.name
+            )
 
 
 if __name__ == "__main__":

@@ -111,7 +111,7 @@ def _align(
                 break
         if total < leaders[worst]:
             totals[name] = leaders[worst] = total
-            worst = leaders.argmax()
+            worst = int(leaders.argmax())
     return totals
 
 

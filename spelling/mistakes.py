@@ -12,7 +12,7 @@ def with_a_mistake(letters: str, language: Language, rng: random.Random) -> str:
         load_phrases(language),
         [(letters[:n], letters[n], letters[n + 1 :]) for n in range(len(letters))],
     )
-    others = [(a, b) for pair in phrases.misspelled for a, b in (pair, pair[::-1])]
+    others = [(pair[k], pair[1 - k]) for pair in phrases.misspelled for k in (0, 1)]
     others += [(letter, "") for letter in phrases.silent]
     kinds = [
         [before + after for before, _, after in cuts if before + after],

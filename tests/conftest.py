@@ -54,7 +54,9 @@ def speak():
         return Voice(load_language(code), UnitVoice(load_language(code)))
 
     def say(text, language="en"):
-        speech = np.pad(voice(language).render(Speech.of(text) if isinstance(text, str) else text), 2400)
+        speech = np.pad(
+            voice(language).render(Speech.of(text) if isinstance(text, str) else text), 2400
+        )
         return (speech + np.random.default_rng(0).normal(0, 0.002, len(speech))).astype(np.float32)
 
     return say

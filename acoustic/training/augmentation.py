@@ -6,9 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 import soundfile
+from numpy.typing import NDArray
 from scipy import fft
 
 from acoustic.audio import RATE, Samples
+
+Recording = NDArray[np.number]
 
 
 def level(samples: Samples) -> float:
@@ -45,7 +48,7 @@ def _in_a_room(samples: Samples, rng: np.random.Generator) -> Samples:
     return heard[: len(samples)].astype(np.float32)
 
 
-def stretch_of(recording: Samples, length: int, rng: np.random.Generator) -> Samples:
+def stretch_of(recording: Recording, length: int, rng: np.random.Generator) -> Samples:
     """A random stretch at unit level; a recording that is too short is looped."""
     rows = (rng.integers(len(recording)) + np.arange(length)) % len(recording)
     piece = recording[rows].astype(np.float32)
@@ -58,8 +61,8 @@ def line_sound(length: int, rng: np.random.Generator) -> Samples:
     if rng.random() < 0.4:
         sound[rng.integers(length, size=rng.integers(1, 5))] = 1
         return _coloured(sound, rng, 6)
-    start = rng.integers(length // 3)
-    times = np.arange(rng.integers(length // 5, length - start)) / RATE
+    start = int(rng.integers(length // 3))
+    times = np.arange(int(rng.integers(length // 5, length - start))) / RATE
     for hertz in rng.uniform(200, 2200, rng.integers(1, 3)):
         sound[start : start + len(times)] += np.sin(2 * np.pi * hertz * times)
     return sound
@@ -67,16 +70,16 @@ def line_sound(length: int, rng: np.random.Generator) -> Samples:
 
 @dataclass(frozen=True)
 class Line:
-    noises: Sequence[Samples]
-    voices: Sequence[Samples]  # For babble.
+    noises: Sequence[Recording]
+    voices: Sequence[Recording]  # For babble.
 
     def noise(self, length: int, rng: np.random.Generator) -> Samples:
         kind = rng.random()
         if kind < 0.12:
-            talkers = [self.voices[k] for k in rng.integers(len(self.voices), size=6)]
+            talkers = [self.voices[k] for k in rng.integers(len(self.voices), size=6).tolist()]
             sound = np.sum([stretch_of(voice, length, rng) for voice in talkers], axis=0)
         elif kind < 0.88 and self.noises:
-            sound = stretch_of(self.noises[rng.integers(len(self.noises))], length, rng)
+            sound = stretch_of(self.noises[int(rng.integers(len(self.noises)))], length, rng)
         else:
             sound = rng.normal(size=length).astype(np.float32)
         sound = _coloured(sound, rng, 3)

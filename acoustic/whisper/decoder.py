@@ -29,7 +29,7 @@ class Decoder:
         """The log-probability that each text is the whole transcript."""
         encodings = [self._tokenizer.encode(f" {t}", add_special_tokens=False) for t in texts]
         sequences = [(*self._opening, *encoding.ids[:_MOST_TOKENS]) for encoding in encodings]
-        rows: dict[tuple[int, ...], int] = {}
+        rows: dict[tuple[int | None, ...], int] = {}
         paths = [
             [rows.setdefault(sequence[:n], len(rows)) for n in range(1, len(sequence) + 1)]
             for sequence in sequences

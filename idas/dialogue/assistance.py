@@ -49,6 +49,7 @@ class _Search:
         self.call, self.items = call, [Item(name) for name in names]
         self.inquiry = Inquiry(call.directory, call.service.recognizer, self.items)
         self.rungs: dict[str, str] = {}
+        self._offered: dict[str, str] = {}
 
     def _ladder(self, item: Item) -> Ladder:
         return Ladder(
@@ -114,7 +115,7 @@ class _Search:
         return min(sureness, key=sureness.__getitem__, default=None)
 
     async def _conclude(self) -> Conclusion | None:
-        self._offered: dict[str, str] = {}
+        self._offered = {}
         while True:
             conclusion = await self.call.work(self.inquiry.conclude)
             if conclusion and conclusion.probability >= SURE:

@@ -7,6 +7,7 @@ of the probability is for a listing that the directory lacks.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 import numpy as np
 
@@ -63,7 +64,7 @@ class Inquiry:
             ):
                 del self._steps[number:]
             if number == len(self._steps):
-                readings = self._steps[-1].readings if self._steps else {(): 1.0}
+                readings: dict[Reading, float] = self._steps[-1].readings if number else {(): 1.0}
                 self._steps.append(self._step(item, state, index, readings))
         return self._steps
 
@@ -176,7 +177,7 @@ class Inquiry:
             )
 
         strays = steps[0].strays
-        for before, step in zip(steps, steps[1:], strict=False):
+        for before, step in pairwise(steps):
             strays = (strays + _ELSEWHERE * by_name(before.readings)) * step.stray_growth
         likelihoods = steps[0].likelihoods
         names = (by_name(readings) + strays * scale) / np.maximum(

@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -15,7 +16,7 @@ from lexicon.language import PAUSE
 from lexicon.pronunciation import pronounce
 from lexicon.trie import Indices
 
-Weights = NDArray[np.float64]
+Weights = NDArray[Any]  # Doubles.
 _MOST_ALIKE = 12
 
 
@@ -99,7 +100,7 @@ class NameIndex:
         places = {
             int(p) for form in forms for p in self._name[order[starts[form] : starts[form + 1]]]
         }
-        return self.ids[sorted(places, key=lambda p: -self.counts[p])[:_MOST_ALIKE]].tolist()  # type: ignore[no-any-return]
+        return self.ids[sorted(places, key=lambda p: -self.counts[p])[:_MOST_ALIKE]].tolist()
 
     def alike(self, text: str) -> list[list[int]]:
         """The ids of the names that sound like `text`, then of those one slip away, then two."""
@@ -109,7 +110,11 @@ class NameIndex:
         sounds = [language.encode(v.replace(PAUSE, "")) for v in pronounce([text], language)[0]]
         trie = compiled.sounds.trie
         nodes = np.array([node for sound in sounds if (node := trie.find(sound))], np.int64)
-        tiers = [compiled.owners[compiled.sounds.forms[trie.strings_at(nodes)[0]]].tolist(), [], []]
+        tiers: list[list[int]] = [
+            compiled.owners[compiled.sounds.forms[trie.strings_at(nodes)[0]]].tolist(),
+            [],
+            [],
+        ]
         key = self._customs.key(text)
         slips = min(2, (len(key) + 1) // 4)
         found = process.extract(

@@ -108,7 +108,7 @@ class Writer:
             total = (
                 total + (part * nobody if name in ("company_id", "department") else part)
             ) * _MIXER
-        return (total >> np.uint64(1)).tolist()  # type: ignore[no-any-return]
+        return (total >> np.uint64(1)).tolist()
 
     def _other_names(self, columns: Columns, ids: Columns) -> Iterator[Record]:
         blank = [""] * len(columns["id"])

@@ -13,7 +13,7 @@ Record = TypeVar("Record")
 
 
 def _flattened(record: Any, prefix: str = "") -> dict[str, NDArray[Any]]:
-    arrays = {}
+    arrays: dict[str, NDArray[Any]] = {}
     for field in fields(record):
         value = getattr(record, field.name)
         if is_dataclass(value):

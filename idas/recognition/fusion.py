@@ -9,7 +9,7 @@ from scipy.special import expit
 from idas.recognition.evidence import Evidence
 
 UNLISTED = 0.05  # The share of requests that are assumed to be for a name outside the list.
-Probabilities = NDArray[np.float64]
+Probabilities = NDArray[np.floating]
 
 
 @dataclass(frozen=True)

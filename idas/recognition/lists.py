@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections import Counter
+from collections import defaultdict
 from pathlib import Path
 
 from idas.tables import SEPARATORS, TableError, column_name, find_header, lines, read_table
@@ -18,13 +18,27 @@ def _count(text: str, where: str) -> float:
     return float(plain.replace(",", "."))
 
 
-def _from_table(path: Path, counted: bool, encoding: str) -> dict[str, float]:
-    counts: dict[str, float] = Counter()
+def _from_table(path: Path, counted: bool, encoding: str) -> list[str] | dict[str, float]:
+    counts: dict[str, float] = defaultdict(float)
     for line, row in read_table(path, ("name", "count"), ("name",), encoding):
         if name := row["name"]:
             where = f"{path}, line {line}"
-            counts[name] = counts[name] + _count(row["count"] or "1", where) if counted else 1
-    return counts
+            counts[name] += _count(row["count"] or "1", where)
+    return dict(counts) if counted else list(counts)
+
+
+def _from_lines(path: Path, encoding: str) -> list[str] | dict[str, float]:
+    texts = [text for raw in lines(path, encoding) if (text := raw.strip().strip(SEPARATORS))]
+    matches = list(filter(None, map(_COUNTED.fullmatch, texts)))
+    if len(matches) <= len(texts) / 2:
+        return [next(csv.reader([t]))[0] if t[0] == t[-1] == '"' else t for t in texts]
+    if len(matches) < len(texts):
+        raise TableError(f"{path}: most lines end in a count, so it needs the header name,count")
+    counts: dict[str, float] = defaultdict(float)
+    for match in matches:
+        *name, count = next(csv.reader([match[0]], delimiter=match[2]))
+        counts[match[2].join(name).strip()] += _count(count.strip(), str(path))
+    return dict(counts)
 
 
 def read_names(path: Path, encoding: str = "utf-8-sig") -> list[str] | dict[str, float]:
@@ -32,23 +46,12 @@ def read_names(path: Path, encoding: str = "utf-8-sig") -> list[str] | dict[str,
     header = find_header(path, lambda cell: column_name(cell) in ("name", "count"), encoding)
     line, columns = (header.line, list(map(column_name, header.cells))) if header else (0, [])
     # NAME is also a word that a plain list may hold, so alone it is a header only in a CSV file.
-    if "name" in columns and (len(columns) > 1 or (path.suffix.lower() == ".csv" and line == 1)):
-        counts = _from_table(path, "count" in columns, encoding)
-        names: list[str] | dict[str, float] = counts if "count" in columns else list(counts)
-    else:
-        names = [text for raw in lines(path, encoding) if (text := raw.strip().strip(SEPARATORS))]
-        matches = [_COUNTED.fullmatch(text) for text in names]
-        if names and all(matches):
-            names = Counter()
-            for match in filter(None, matches):
-                name, count = next(csv.reader([match[0]], delimiter=match[2]))[-2:]
-                names[name.strip()] += _count(count.strip(), str(path))
-        elif sum(map(bool, matches)) > len(matches) / 2:
-            raise TableError(
-                f"{path}: most lines end in a count, so it needs the header name,count"
-            )
-        else:
-            names = [next(csv.reader([n]))[0] if n[0] == n[-1] == '"' else n for n in names]
+    is_table = "name" in columns and (
+        len(columns) > 1 or (path.suffix.lower(), line) == (".csv", 1)
+    )
+    names = (
+        _from_table(path, "count" in columns, encoding) if is_table else _from_lines(path, encoding)
+    )
     if not names:
         raise TableError(f"{path}: holds no names")
     return names

@@ -136,10 +136,10 @@ class Recognizer:
         stages: dict[str, float] = {}
         vocabulary, heard = self._narrowed(vocabulary, refused), self.hear(audio, stages)
         result = self._choose(heard, vocabulary, top, stages, unlisted)
-        if heard and not result.accepted and replies(vocabulary.names, self.language):
-            if (parts := split(heard, self.language)) and parts.paused:
-                head = self._choose(self.hear((parts.head, RATE), stages), vocabulary, top, stages)
-                return max(result, head, key=lambda either: either.confidence)
+        doubtful_reply = not result.accepted and replies(vocabulary.names, self.language)
+        if heard and doubtful_reply and (parts := split(heard, self.language)) and parts.paused:
+            head = self._choose(self.hear((parts.head, RATE), stages), vocabulary, top, stages)
+            return max(result, head, key=lambda either: either.confidence)
         return result
 
     def spell(

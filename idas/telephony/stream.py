@@ -82,6 +82,9 @@ class StreamLine(Line):
         self.gone = True
         self._changed.set()
 
+    async def _sleep(self, seconds: float) -> None:
+        await asyncio.sleep(seconds)
+
     async def _keep_time(self) -> None:
         due = monotonic()
         while not self.gone:
@@ -95,7 +98,7 @@ class StreamLine(Line):
                     self._frames.append(self._guard.filler())
                 self._changed.set()
             due = max(due + _STEP, monotonic() - 5 * _STEP)
-            await asyncio.sleep(due - monotonic())
+            await self._sleep(due - monotonic())
 
     async def _wait(self) -> None:
         if not self.gone:

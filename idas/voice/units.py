@@ -47,7 +47,7 @@ class UnitVoice:
             load_arrays(Inventory, FOLDER / f"{language.code}.npz"),
         )
         self._audio = read_audio(FOLDER / f"{language.code}.ogg", longest=np.inf)
-        self._phrases = dict(
+        self.phrases = dict(
             zip(self._inventory.phrases.tolist(), self._inventory.phrase_spans, strict=True)
         )
         bands = centred_power(self._audio) @ mel_filters(20, 80, 3600)
@@ -95,8 +95,8 @@ class UnitVoice:
         return out
 
     def __call__(self, transcription: str) -> Samples:
-        if transcription in self._phrases:
-            return self._audio[slice(*self._phrases[transcription])]
+        if transcription in self.phrases:
+            return self._audio[slice(*self.phrases[transcription])]
         clauses = (
             targets(clause, self._language) for clause in transcription.replace(".", ",").split(",")
         )

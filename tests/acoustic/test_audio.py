@@ -63,6 +63,8 @@ def test_a_stream_keeps_both_words_around_a_pause_and_then_ends(gain, fan, chunk
     stream = noise(6, fan)
     stream[RATE : RATE + len(said)] += said
     endpointer = Endpointer()
-    ended = next(n for n in range(0, len(stream), chunk) if endpointer.process(stream[n : n + chunk]))
+    ended = next(
+        n for n in range(0, len(stream), chunk) if endpointer.process(stream[n : n + chunk])
+    )
     assert len(said) <= len(endpointer.speech()) <= len(said) + 0.7 * RATE
     assert ended < len(said) + 2 * RATE

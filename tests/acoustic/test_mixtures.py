@@ -11,12 +11,21 @@ from acoustic.training.statistics import information_loss, moments_by
 
 RNG = np.random.default_rng(0)
 FRAMES = RNG.normal(size=(9, 3)).astype("f")
-MODEL = Mixtures(RNG.normal(size=(6, 3)).astype("f"), RNG.uniform(0.5, 2, (6, 3)).astype("f"), np.array([1, 0.3, 0.7, 0.2, 0.2, 0.6], "f"), np.array([0, 1, 3, 6]))
-DENSITIES = norm.logpdf(FRAMES[:, None], MODEL.means, np.sqrt(MODEL.variances)).sum(axis=2) + np.log(MODEL.weights)
+MODEL = Mixtures(
+    RNG.normal(size=(6, 3)).astype("f"),
+    RNG.uniform(0.5, 2, (6, 3)).astype("f"),
+    np.array([1, 0.3, 0.7, 0.2, 0.2, 0.6], "f"),
+    np.array([0, 1, 3, 6]),
+)
+DENSITIES = norm.logpdf(FRAMES[:, None], MODEL.means, np.sqrt(MODEL.variances)).sum(
+    axis=2
+) + np.log(MODEL.weights)
 
 
 def test_continuous_scores_are_the_sums_of_weighted_densities():
-    expected = np.column_stack([logsumexp(part, axis=1) for part in np.split(DENSITIES, [1, 3], axis=1)])
+    expected = np.column_stack(
+        [logsumexp(part, axis=1) for part in np.split(DENSITIES, [1, 3], axis=1)]
+    )
     assert MODEL.score(FRAMES) == pytest.approx(expected, abs=3e-3)
     assert MODEL.score(FRAMES, np.array([2]))[:, 2] == pytest.approx(expected[:, 2], abs=3e-3)
 

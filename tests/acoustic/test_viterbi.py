@@ -9,7 +9,9 @@ from acoustic.graphs import phone_loop, phones_on, spike_list, word_list
 from acoustic.topology import expand, independent_tying, tied
 
 UNITS = 4
-words = st.lists(st.integers(1, UNITS - 1), min_size=1, max_size=2).map(lambda w: np.array(w, np.uint8))
+words = st.lists(st.integers(1, UNITS - 1), min_size=1, max_size=2).map(
+    lambda w: np.array(w, np.uint8)
+)
 
 
 def squeezed(path):
@@ -18,7 +20,9 @@ def squeezed(path):
 
 def best_of_every_path(scores, states, fits):
     paths = product(sorted({0, *states}), repeat=len(scores))
-    return max((scores[range(len(scores)), p].sum() for p in paths if fits(squeezed(p))), default=-np.inf)
+    return max(
+        (scores[range(len(scores)), p].sum() for p in paths if fits(squeezed(p))), default=-np.inf
+    )
 
 
 @given(st.lists(words, min_size=1, max_size=3), st.integers(1, 5), st.integers(0, 99))
@@ -35,7 +39,9 @@ def test_a_word_list_scores_as_trying_every_path(listed, frames, seed):
 @given(words, st.integers(3, 5), st.integers(0, 99))
 def test_spikes_follow_the_rules_of_ctc(word, frames, seed):
     scores = np.random.default_rng(seed).normal(size=(frames, UNITS)).astype(np.float32)
-    expected = best_of_every_path(scores, word.tolist(), lambda path: [s for s in path if s] == word.tolist())
+    expected = best_of_every_path(
+        scores, word.tolist(), lambda path: [s for s in path if s] == word.tolist()
+    )
     assert spike_list([word]).end_scores(scores)[0] == pytest.approx(expected, abs=1e-4)
 
 

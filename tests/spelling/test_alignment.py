@@ -29,7 +29,9 @@ def slowly(said, name):
         if i and j:
             ways.append(cost(i - 1, j - 1) + columns.substitution[name[i - 1], j - 1])
         if i > 1 and j > 1:
-            crossed = columns.substitution[name[i - 1], j - 2] + columns.substitution[name[i - 2], j - 1]
+            crossed = (
+                columns.substitution[name[i - 1], j - 2] + columns.substitution[name[i - 2], j - 1]
+            )
             ways.append(cost(i - 2, j - 2) + crossed + 5.5)
         return min(ways)
 
@@ -39,9 +41,13 @@ def slowly(said, name):
 @given(strings, st.lists(strings, min_size=3, max_size=15))
 def test_the_kernel_equals_the_recurrence_and_pruning_loses_nothing(said, names):
     expected, letters = [slowly(said, name) for name in names], numbered(said, ES)
-    assert mistake_costs([letters], [numbered(n, ES) for n in names], ES)[0] == pytest.approx(expected)
+    assert mistake_costs([letters], [numbered(n, ES) for n in names], ES)[0] == pytest.approx(
+        expected
+    )
     listed = SpelledNames(names, ES).weighted(np.zeros(len(names), "f"))
-    assert [expected[n] for n in best_names(Columns.said(letters, ES), listed, 2)] == pytest.approx(sorted(expected)[:2])
+    assert [expected[n] for n in best_names(Columns.said(letters, ES), listed, 2)] == pytest.approx(
+        sorted(expected)[:2]
+    )
 
 
 @given(st.integers(0, 999))
@@ -55,7 +61,10 @@ def test_one_mistake_still_finds_the_name(seed):
 
 def test_the_letter_model_comes_from_the_list():
     names = SpelledNames(["GOMEZ", "LOPEZ", "PEREZ"] * 20, ES)
-    assert names.log_probability(numbered("GOPEZ", ES)) > names.log_probability(numbered("ZEPOG", ES)) + 10
+    assert (
+        names.log_probability(numbered("GOPEZ", ES))
+        > names.log_probability(numbered("ZEPOG", ES)) + 10
+    )
 
 
 @pytest.mark.parametrize(

@@ -32,7 +32,7 @@ def _mailboxes(path: Path, encoding: str) -> Iterator[tuple[int, str, str, str, 
         elif section.lower() not in ("", "zonemessages", aliases) and (
             box := _MAILBOX.fullmatch(line)
         ):
-            _, name, email, *_ = [*box[2].split(","), ""]
+            name, email = f"{box[2]},".split(",")[1:3]
             hidden = "".join(_HIDDEN.findall(line)[-1:]) or default
             hidden = _ASTERISK_WORDS.get(hidden.lower(), hidden)
             yield number, f"{box[1]}@{section}", box[1], name, email.partition("|")[0], hidden

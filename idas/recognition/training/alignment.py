@@ -50,7 +50,7 @@ class _Transcript:
 
     def __init__(self, spoken: list[str], table: dict[str, list[str]], language: Language):
         tying, network = independent_tying(len(language.units)), Network()
-        self.words, self.plain_states = spoken, []
+        self.words, self.plain_states = spoken, list[int]()
         letters = is_spelling(spoken, language)
         here = 0
         network.chain(here, here, [SILENCE], -_PAUSE_COST)

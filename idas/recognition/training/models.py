@@ -32,7 +32,7 @@ class _Projected:
 
     def __init__(self, shards: Sequence[Shard], tying: Tying) -> None:
         sizes = np.cumsum([shard.features.size for shard in shards])
-        sample = shards[: np.searchsorted(sizes, _PROJECTION_VALUES) + 1]
+        sample = shards[: int(np.searchsorted(sizes, _PROJECTION_VALUES)) + 1]
         features = np.concatenate([shard.features for shard in sample])
         classes = np.concatenate([tied(shard.contexts, tying) for shard in sample])
         self.shards, self._units = shards, len(tying)

@@ -8,7 +8,10 @@ from idas.directory.export import export
 from idas.directory.imports import ImportOptions
 
 CLEAN = "surname,first_name,phone\nMuñoz,Ana,0123\nTRUE,Bo,0456\n"
-EXPECTED = [{"surname": "Muñoz", "first_name": "Ana", "phone": "0123"}, {"surname": "TRUE", "first_name": "Bo", "phone": "0456"}]
+EXPECTED = [
+    {"surname": "Muñoz", "first_name": "Ana", "phone": "0123"},
+    {"surname": "TRUE", "first_name": "Bo", "phone": "0456"},
+]
 
 
 @pytest.fixture
@@ -17,7 +20,10 @@ def stored(tmp_path):
         import_files([path], db := tmp_path / f"{path.name}.db", "en", ImportOptions(**options))
         export(db, out := tmp_path / "all.csv", backup=True)
         rows = csv.DictReader(out.read_text("utf-8-sig").splitlines())
-        return [{name: text.lstrip("'") for name, text in row.items() if text and name != "id"} for row in rows]
+        return [
+            {name: text.lstrip("'") for name, text in row.items() if text and name != "id"}
+            for row in rows
+        ]
 
     return stored
 
@@ -29,7 +35,7 @@ def stored(tmp_path):
         CLEAN.replace(",", "\t").replace("\n", "\r\n"),
         "\ufeffStaff list, March\n\n" + CLEAN.replace("\n", "\n,,\n"),
         CLEAN.replace("surname,first_name,phone", "LAST NAME, Given name ,Tel."),
-        "Full name,Phone\nAna Muñoz,0123\n\"TRUE, Bo\",0456\n",
+        'Full name,Phone\nAna Muñoz,0123\n"TRUE, Bo",0456\n',
     ],
 )
 def test_files_as_people_save_them(stored, write, text):
@@ -44,7 +50,14 @@ def test_another_encoding_is_named(stored, write):
 
 def test_a_workbook_keeps_zeros_and_true(stored, tmp_path):
     sheet = (book := Workbook()).active
-    for row in (["Staff"], [], ["Surname", "First name", "Phone"], ["Muñoz", "Ana", 123], [], [True, "Bo", "0456"]):
+    for row in (
+        ["Staff"],
+        [],
+        ["Surname", "First name", "Phone"],
+        ["Muñoz", "Ana", 123],
+        [],
+        [True, "Bo", "0456"],
+    ):
         sheet.append(row)
     sheet["C4"].number_format = "0000"
     book.save(tmp_path / "staff.xlsx")
@@ -67,7 +80,9 @@ def test_a_bad_table_names_its_cause(stored, write, text, cause):
 
 
 def test_active_directory_has_people_and_other_things(stored, write):
-    entry = "dn: CN={0},DC=x\nchangetype: add\nobjectClass: {1}\nsn: {0}\ntelephoneNumber: 1\n{2}\n\n"
+    entry = (
+        "dn: CN={0},DC=x\nchangetype: add\nobjectClass: {1}\nsn: {0}\ntelephoneNumber: 1\n{2}\n\n"
+    )
     entries = [
         ("Reed", "user", "userAccountControl: 512\nmobile: 600"),
         ("Gone", "user", "userAccountControl: 514"),
@@ -92,8 +107,16 @@ def test_voicemail_hides_who_asks_and_never_keeps_a_password(stored, write):
 @pytest.mark.parametrize(
     ("name", "count", "first"),
     [
-        ("vcard/rfc6350-example.vcf", 1, {"phone": "+1-418-656-9254 ext. 102", "private_phone": "+1-418-262-6501"}),
-        ("vcard/John_Doe_MS_OUTLOOK.vcf", 1, {"phone": "(905) 555-1234", "department": "Accounting"}),
+        (
+            "vcard/rfc6350-example.vcf",
+            1,
+            {"phone": "+1-418-656-9254 ext. 102", "private_phone": "+1-418-262-6501"},
+        ),
+        (
+            "vcard/John_Doe_MS_OUTLOOK.vcf",
+            1,
+            {"phone": "(905) 555-1234", "department": "Accounting"},
+        ),
         ("vcard/John_Doe_ANDROID.vcf", 4, {"private_phone": "123456789"}),
         ("vcard/roundcube_apple.vcf", 1, {"company": "Apple Computer AG"}),
         ("ldif/389ds_Example.ldif", 150, {"surname": "Carter", "room": "4612"}),

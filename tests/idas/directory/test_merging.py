@@ -35,7 +35,12 @@ def test_importing_again_merges_on_name_and_address(load, find):
 
 def test_someone_who_moved_or_married_is_the_same_listing(load, find):
     load("id," + HEAD + "7,Reed,Ann,1 Oak St,101\n,Reed,Bob,1 Oak St,102\n")
-    assert counts(load("id," + HEAD + "7,Hale,Ann,2 Elm St,555\n,Reed,Bob,9 Ash St,102\n")) == (0, 2, 0, 0)
+    assert counts(load("id," + HEAD + "7,Hale,Ann,2 Elm St,555\n,Reed,Bob,9 Ash St,102\n")) == (
+        0,
+        2,
+        0,
+        0,
+    )
     assert (find(surname="Hale"), find("street", surname="Reed")) == (["555"], ["9 Ash St"])
 
 
@@ -91,7 +96,9 @@ imports.import_files([sys.argv[1]], sys.argv[2], "en", imports.ImportOptions(rep
 """
 
 
-def test_lookups_go_on_during_an_import_and_a_kill_leaves_the_old_directory(load, find, db, write, tmp_path):
+def test_lookups_go_on_during_an_import_and_a_kill_leaves_the_old_directory(
+    load, find, db, write, tmp_path
+):
     load(FAMILY)
     other, stalled = write(HEAD + "Hale,Cy,,103\n", "other.csv"), tmp_path / "stalled"
     with subprocess.Popen([sys.executable, "-c", STALLED_IMPORT, other, db, stalled]) as process:

@@ -19,7 +19,13 @@ def test_every_word_for_yes_and_no(load, find):
 def test_an_unlisted_listing_leaves_no_trace(load, find, db, tmp_path, listed_first):
     for flag in ["no"] * listed_first + ["yes"]:
         load(HEAD + PUBLIC + SECRET.format(flag))
-    assert find(surname="Quill") == find(surname="Quil") == find(surname="Zorro") == find(city="Salem") == []
+    assert (
+        find(surname="Quill")
+        == find(surname="Quil")
+        == find(surname="Zorro")
+        == find(city="Salem")
+        == []
+    )
     with Directory(db) as directory:
         names = [directory.index(item).names for item in ("city", "surname", "first_name")]
         assert (names, directory.complete("surname", "Q")) == ([["Boston"], ["Reed"], ["Ann"]], [])
@@ -37,14 +43,22 @@ def test_no_import_or_undo_lists_it_again_by_accident(load, find, db):
     assert load(HEAD + SECRET.format("no")).kept_unlisted == 1
     load("surname,first_name,street,phone\nQuill,Zed,7 New Rd,555 0199\n")
     assert find(surname="Quill") == []
-    load("city,surname,first_name,street,phone,unlisted\nSalem,Quill,Zed,7 New Rd,5550199,no\n", relist=True)
+    load(
+        "city,surname,first_name,street,phone,unlisted\nSalem,Quill,Zed,7 New Rd,5550199,no\n",
+        relist=True,
+    )
     assert find(surname="Quill") == ["5550199"]
 
 
 @pytest.mark.parametrize("flags", [("yes", ""), ("", "yes")])
 @pytest.mark.parametrize("street", ["1 Oak St", "2 Elm St"])
 def test_a_second_row_does_not_give_the_number_away(load, find, flags, street):
-    load(HEAD + PUBLIC + SECRET.format(flags[0]) + SECRET.format(flags[1]).replace("1 Oak St", street))
+    load(
+        HEAD
+        + PUBLIC
+        + SECRET.format(flags[0])
+        + SECRET.format(flags[1]).replace("1 Oak St", street)
+    )
     assert find(surname="Quill") == []
 
 

@@ -27,14 +27,35 @@ Nguyen,Al,,9,
 def test_spanish_names_as_callers_know_them(load, find):
     load(SPANISH, "es")
     queries = {
-        "1": [{"city": "A Coruña"}, {"city": "coruna"}, {"surname": "Fuente"}, {"surname": "de la Fuente García"}, {"first_name": "Carmen"}, {"first_name": "Mari Carmen"}],
-        "2": [{"city": "San Sebastian"}, {"city": "Donostia"}, {"surname": "Ruiz de Alarcón"}, {"first_name": "Pepe"}],
-        "3": [{"surname": "Jiménez"}, {"surname": "Jimenez Baca"}, {"first_name": "María del Pilar"}],
+        "1": [
+            {"city": "A Coruña"},
+            {"city": "coruna"},
+            {"surname": "Fuente"},
+            {"surname": "de la Fuente García"},
+            {"first_name": "Carmen"},
+            {"first_name": "Mari Carmen"},
+        ],
+        "2": [
+            {"city": "San Sebastian"},
+            {"city": "Donostia"},
+            {"surname": "Ruiz de Alarcón"},
+            {"first_name": "Pepe"},
+        ],
+        "3": [
+            {"surname": "Jiménez"},
+            {"surname": "Jimenez Baca"},
+            {"first_name": "María del Pilar"},
+        ],
         "4": [{"company": "xerox españa"}],
         "5": [{"company": "BBVA"}],
         "6": [{"company": "recepcion"}],
     }
-    assert [(query, phone) for phone, own in queries.items() for query in own if find(**query) != [phone]] == []
+    assert [
+        (query, phone)
+        for phone, own in queries.items()
+        for query in own
+        if find(**query) != [phone]
+    ] == []
 
 
 def test_english_names_slips_and_ranking(load, find):
