@@ -27,6 +27,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     options = parser().parse_args(arguments)
     logging.basicConfig(format="%(message)s")
     logging.getLogger("idas").setLevel(logging.WARNING if options.quiet_log else logging.INFO)
+    logging.getLogger("aiosipua").setLevel(logging.ERROR)  # It traces every malformed datagram.
     try:
         status = options.run(options)
         sys.stdout.flush()

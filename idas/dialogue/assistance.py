@@ -9,7 +9,6 @@ from idas.dialogue.ladder import SURE, Ladder, best_offer
 from idas.dialogue.namesakes import narrow
 from idas.dialogue.turns import GoBack, StartOver, WantsOperator
 from idas.directory.listing import Listing
-from idas.telephony.line import Question
 from idas.voice.speech import SILENCE, Speech
 from lexicon.text import written
 
@@ -71,13 +70,12 @@ class _Search:
             raise WantsOperator
 
     async def _gather(self, item: Item, lead: Speech) -> None:
-        call, weigh = self.call, partial(self.inquiry.chances, item)
-        keys = await call.tell(
-            Question(lead + call.prompts(item.name), "say", item.name), item, "spoken", weigh
-        )
-        if keys == "?" and item.name in ("city", "first_name") and len(self.items) > 1:
+        call, ladder = self.call, self._ladder(item)
+        prompt = lead + call.prompts(item.name)
+        answer = await call.tell(prompt, item, "spoken", ladder.vocabulary, ladder.chances)
+        if answer.unknown and item.name in ("city", "first_name") and len(self.items) > 1:
             return
-        if item.spoken is None:
+        if not item.is_known:
             await self._climb(item)
         elif item.result.best:
             call.line.prepare(Speech.of(written(item.result.best, call.language)))

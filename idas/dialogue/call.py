@@ -6,13 +6,14 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
+from typing import Literal
 
 from acoustic.audio import LONGEST_ANSWER, Samples
 from idas.desk.operators import Task
 from idas.dialogue.evidence import Item, Said, recognise
 from idas.dialogue.ladder import SURE, Ladder
 from idas.dialogue.mail import send_mail
-from idas.dialogue.turns import Turns
+from idas.dialogue.turns import Turns, Understood
 from idas.directory.directory import Directory
 from idas.directory.listing import DirectoryError, Listing
 from idas.recognition.results import Candidate, Recognition
@@ -39,6 +40,10 @@ class Agreement:
 
 def _speech(prompt: Prompt) -> Speech:
     return prompt if isinstance(prompt, Speech) else Speech.of(prompt)
+
+
+def _only(name: str, confidence: float) -> Recognition:
+    return Recognition([Candidate(name, confidence, confidence)])
 
 
 class Call(Turns):
@@ -101,15 +106,11 @@ class Call(Turns):
 
         def interpret(said: Said) -> tuple[str, Recognition]:
             if isinstance(said, str):
-                digits, confidence = (
-                    "".join(filter(str.isdigit, said)),
-                    float(any(map(str.isdigit, said))),
-                )
+                digits = "".join(filter(str.isdigit, said))
+                confidence = float(bool(digits))
             else:
                 digits, confidence = vars(self.service.recognizer.digits(said)).values()
-            return digits * (confidence > _SURE_YES), Recognition(
-                [Candidate(digits, confidence, confidence)]
-            )
+            return digits * (confidence > _SURE_YES), _only(digits, confidence)
 
         question = Question(
             _speech(prompt),
@@ -130,31 +131,20 @@ class Call(Turns):
     ) -> Agreement:
         """Yes or no, by voice or by the keys 1 and 2. With `names`, a no may bring a correction."""
         recognizer = self.service.recognizer
+        yes, no = recognizer.yes_or_no.names
 
         def interpret(said: Said) -> tuple[Agreement, Recognition]:
             if isinstance(said, str):
                 head, _, rest = said.partition(",")
                 result = recognise(recognizer, head, recognizer.yes_or_no)
-                agreed = result.best and result.best == recognizer.yes_or_no.names[0]
-                return Agreement(
-                    None if agreed is None else bool(agreed), rest.strip() or None
-                ), result
+                agreed = result.best == yes if result.best else None
+                return Agreement(agreed, rest.strip() or None), result
             reply = recognizer.confirm(said, names)
-            heard = (
-                []
-                if reply.agreed is None
-                else [
-                    Candidate(
-                        recognizer.yes_or_no.names[not reply.agreed],
-                        reply.confidence,
-                        reply.confidence,
-                    )
-                ]
-            )
+            if reply.agreed is None:
+                return Agreement(None), Recognition()
             doubtful = reply.agreed and reply.confidence < _SURE_YES
-            return Agreement(None if doubtful else reply.agreed, reply.corrected), Recognition(
-                heard
-            )
+            agreement = Agreement(None if doubtful else reply.agreed, reply.corrected)
+            return agreement, _only(yes if reply.agreed else no, reply.confidence)
 
         question = Question(_speech(prompt), topic, item, offered)
         for asked in (
@@ -173,10 +163,26 @@ class Call(Turns):
         return bool((await self.reply(prompt, {})).agreed)
 
     async def tell(
-        self, question: Question, item: Item, part: str, weigh: Callable[[], object], tries: int = 2
-    ) -> str:
-        """Put the answer in a part of the item, and `weigh` it. Return any keys, or "?" for "I don't know"."""
-        before = getattr(item, part)
+        self,
+        prompt: Prompt,
+        item: Item,
+        part: Literal["spoken", "spelled"],
+        names: Callable[[], Vocabulary],
+        weigh: Callable[[], object],
+    ) -> Understood[Said]:
+        """Put the answer in that part of the item, and `weigh` it. Keys always spell the name."""
+        before, keypad = getattr(item, part), await self.work(lambda: names().compiled.keypad)
+        question = Question(
+            _speech(prompt),
+            "say",
+            item.name,
+            enough_keys=lambda keys: keypad.match(keys, refused=item.refused).finished,
+            typed_name=True,
+        )
+        if part == "spelled":
+            question = replace(
+                question, topic="spell", pause=_SPELLING_PAUSE, longest=LONGEST_ANSWER - 2
+            )
 
         def interpret(said: Said) -> tuple[Said, Recognition]:
             setattr(item, part, said)
@@ -186,27 +192,18 @@ class Call(Turns):
                 setattr(item, part, before)  # It may yet turn out to be a command.
             return said, item.result
 
-        answer = await self.turn(question, interpret, tries)
+        answer = await self.turn(question, interpret, tries=2 if part == "spoken" else 1)
         setattr(item, part, answer.value or before)
-        return "?" if answer.unknown else answer.keys
-
-    async def letters(
-        self, prompt: Prompt, item: Item, enough: Callable[[str], bool], weigh: Callable[[], object]
-    ) -> str:
-        question = Question(
-            _speech(prompt), "spell", item.name, {}, _SPELLING_PAUSE, LONGEST_ANSWER - 2, enough
-        )
-        return (await self.tell(question, item, "spelled", weigh, tries=1)).strip("?")
+        if answer.keys:
+            item.allowed = keypad.match(answer.keys, True, item.refused).names or None
+        return answer
 
     async def spell(self, prompt: Prompt, names: Names) -> Recognition:
         """The candidates for what the caller spells, by voice or on the keypad."""
         vocabulary, item = await self.work(partial(self._vocabulary, names)), Item("")
-        keypad = await self.work(lambda: vocabulary.compiled.keypad)
         weigh = partial(item.chances, self.service.recognizer, vocabulary)
-        if keys := await self.letters(
-            prompt, item, lambda keys: keypad.match(keys).finished, weigh
-        ):
-            found = keypad.match(keys, paused=True).names
+        await self.tell(prompt, item, "spelled", lambda: vocabulary, weigh)
+        if found := item.allowed:
             return Recognition(
                 [Candidate(n, 1 / len(found), 1 / len(found)) for n in found], len(found) == 1
             )
@@ -218,12 +215,9 @@ class Call(Turns):
         """One of the names, by the whole ladder; None if even an operator could not give it."""
         vocabulary, record = await self.work(partial(self._vocabulary, names)), Item(item)
         weigh = partial(record.chances, self.service.recognizer, vocabulary)
-        await self.tell(Question(_speech(prompt), "say", item), record, "spoken", weigh)
-        self.log(
-            "item",
-            item=item,
-            rung=await Ladder(self, record, lambda: vocabulary, weigh, sure).climb(),
-        )
+        await self.tell(prompt, record, "spoken", lambda: vocabulary, weigh)
+        rung = await Ladder(self, record, lambda: vocabulary, weigh, sure).climb()
+        self.log("item", item=item, rung=rung)
         return record.allowed[0] if record.allowed else None
 
     def count_lookup(self) -> None:

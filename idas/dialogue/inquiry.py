@@ -76,7 +76,9 @@ class Inquiry:
             counts = self.directory.counts(item.name, reading)
             row += counts * (probability * (1 - _ELSEWHERE) / (counts.sum() or 1))
         stray = 1 - local.sum()
-        anywhere = stray * index.counts / index.counts.sum()
+        # A name that goes with a reading is no stray of that reading.
+        unexplained = stray - _ELSEWHERE * np.array(list(earlier.values())) @ (local > 0)
+        anywhere = np.maximum(unexplained, 0) * index.counts / index.counts.sum()
         priors = index.to_forms(local.sum(axis=0) + anywhere)
         chances = item.chances(self.recognizer, index.vocabulary.weighted(priors))
         likelihoods = chances / priors
@@ -88,10 +90,6 @@ class Inquiry:
             (*before[row], (item.name, int(index.ids[heard[column]]))): float(joint[row, column])
             for row, column in zip(*best, strict=True)
         }
-        if not earlier.keys() - {()}:
-            # With nothing said before, every name in the directory fits.
-            readings = {reading: p / (1 - _ELSEWHERE) for reading, p in readings.items()}
-            anywhere = np.zeros_like(anywhere)
         if item.name == "surname" and not item.result.accepted:
             pairs = self._two_surnames(item, index, index.vocabulary.weighted(priors), earlier)
             if sum(pairs.values()) > max(0.5, chances.sum()):

@@ -81,18 +81,12 @@ class Ladder:
 
     async def _spell(self) -> None:
         """By voice; a caller who stays silent, or presses keys, spells on the keypad."""
-        call, item, vocabulary = self.call, self.item, self.vocabulary()
+        call, item = self.call, self.item
         key = f"spell_{item.name}" if f"spell_{item.name}" in call.prompts.wordings else "spell"
-        keypad = await call.work(lambda: vocabulary.compiled.keypad)
-
-        def enough(keys: str) -> bool:
-            return keypad.match(keys, refused=item.refused).finished
-
-        for prompt in (key, "keypad"):
-            keys = await call.letters(call.prompts(prompt), item, enough, self.chances)
-            if keys:
-                item.allowed = keypad.match(keys, True, item.refused).names
-            if keys or item.spelled:
+        item.allowed = None
+        for prompt in map(call.prompts, (key, "keypad")):
+            answer = await call.tell(prompt, item, "spelled", self.vocabulary, self.chances)
+            if answer.keys or item.spelled:
                 return
 
     async def climb(self) -> str:

@@ -46,11 +46,10 @@ async def _ask(call: Call, listings: list[Listing], column: str, lead: Speech) -
     """The listings that are left; none if the caller names something that none of them has."""
     counts = Counter(_value(listing, column) for listing in listings)
     # Callers often leave out "Calle" or "Street".
-    short = {
-        v: [v.split(None, 1)[1], v.rsplit(None, 1)[0]]
-        for v in counts
-        if column == "street" and " " in v
-    }
+    streets = [value for value in counts if column == "street" and " " in value]
+    ends = {street: [street.split(None, 1)[1], street.rsplit(None, 1)[0]] for street in streets}
+    uses = Counter(end for own in ends.values() for end in own)
+    short = {street: [end for end in own if uses[end] == 1] for street, own in ends.items()}
     vocabulary = Vocabulary(counts, call.language.code, short)
     result = await call.listen(lead + call.prompts(f"which_{column}"), vocabulary, column, "which")
     if result.best is None or result.confidence < _WORTH_OFFERING:

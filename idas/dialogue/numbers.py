@@ -16,6 +16,8 @@ from idas.settings import Transfers
 
 _EXTENSION = re.compile(r"(?i)\s*(?:ext\.?|extension|x)\s*(\d+)$")
 
+_GENERAL_EMERGENCY = "911", "999", "000", "112"  # The first that a country has is its best known.
+
 
 @dataclass(frozen=True)
 class Numbering:
@@ -23,6 +25,9 @@ class Numbering:
 
     @property
     def emergency(self) -> str:
+        for number in _GENERAL_EMERGENCY:
+            if phonenumbers.is_emergency_number(number, self.country):
+                return number
         metadata = PhoneMetadata.short_metadata_for_region(self.country)
         return (metadata and metadata.emergency and metadata.emergency.example_number) or "112"
 

@@ -9,7 +9,7 @@ from acoustic.audio import FRAME, RATE, Samples
 _ECHO_FRAMES = 25  # An echo may come this late.
 _UNKNOWN_ECHO = 0.25  # Its power as a share of ours, until the line has shown its own: 6 dB down.
 _HEADROOM = 3.0
-_QUIET_FRAMES, _QUIET_MEMORY = 10, 150
+_QUIET_FRAMES, _FLOOR_DOUBLING = 10, 40
 _ABOVE_NOISE, _FAINTEST = 6.0, 1e-5
 _VOICED_FRAMES, _PERIODIC = 3, 0.55
 _LAGS = slice(RATE // 400, RATE // 70)
@@ -55,11 +55,10 @@ class EchoGuard:
         return self.quiet[self._filled % len(self.quiet)]
 
     def _follow_noise(self) -> None:
-        self._floor_age += 1
+        self._floor_age += not any(self._sent)  # Echo must not pass for a rising background.
         power = float(np.mean(list(self._powers)[-_QUIET_FRAMES:]))
-        if len(self._powers) > _QUIET_FRAMES and power <= self._floor * 2 ** (
-            self._floor_age / _QUIET_MEMORY * 4
-        ):
+        ceiling = self._floor * 2 ** (self._floor_age / _FLOOR_DOUBLING)
+        if len(self._powers) > _QUIET_FRAMES and power <= ceiling:
             self.quiet, self._floor, self._floor_age = list(self._recent), max(power, 1e-9), 0
 
     def received(self, frame: Samples) -> Samples:

@@ -34,6 +34,7 @@ class Question:
     pause: float = 0.42  # The silence that ends an answer.
     longest: float = 10.0
     enough_keys: Callable[[str], bool] = bool
+    typed_name: bool = False  # Keys spell a name, and the caller may type on past enough.
     # Starts recognition. A live line calls it early, in case the pause turns out to be the end.
     hear: Callable[[Samples], Awaitable[Any]] | None = None
 

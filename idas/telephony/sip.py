@@ -5,6 +5,7 @@ import logging
 import re
 import socket
 from functools import partial
+from typing import Any
 
 from aiortp import PortAllocator
 from aiosipua import (
@@ -18,7 +19,7 @@ from aiosipua import (
     SipUAS,
     parse_sdp,
 )
-from aiosipua.dialog import DialogState
+from aiosipua.dialog import DialogState, create_dialog_from_request
 from aiosipua.transport import UdpSipTransport
 from aiosipua.utils import format_addr
 
@@ -33,15 +34,24 @@ _SIGNAL = re.compile(r"(?:^|Signal\s*=\s*)(\d+|[*#])\s*$", re.MULTILINE)
 log = logging.getLogger(__name__)
 
 
+class _Datagrams(UdpSipTransport, asyncio.DatagramProtocol):
+    """The library's own protocol asserts a base class that Python 3.11's transport lacks."""
+
+    async def start(self) -> None:
+        loop = asyncio.get_running_loop()
+        self._udp_transport, _ = await loop.create_datagram_endpoint(lambda: self, self.local_addr)
+
+    def datagram_received(self, data: bytes, addr: Address) -> None:
+        self._dispatch(data, addr[:2])
+
+
 class SipServer(SipUAS):
     """It overrides private parts of aiosipua, which is why that is pinned."""
 
     def __init__(self, exchange: Exchange, port: int, registrar: Registrar | None = None) -> None:
         network = exchange.network
-        transport, advertised = (
-            UdpSipTransport(local_addr=(network.listen, port)),
-            (network.advertise or network.listen, port),
-        )
+        transport = _Datagrams(local_addr=(network.listen, port))
+        advertised = network.advertise or network.listen, port
         self._client = SipUAC(transport, advertised_addr=advertised)
         super().__init__(transport, user_agent="idas", uac=self._client, advertised_addr=advertised)
         self._exchange, self._registrar = exchange, registrar
@@ -102,6 +112,15 @@ class SipServer(SipUAS):
             super()._on_message(msg, addr)
         except Exception as error:  # A malformed message costs at most its own call.
             log.warning("Dropped a SIP message from %s: %r", addr[0], error)
+
+    def _send_error(
+        self, request: SipRequest, status_code: int, reason: str, **options: Any
+    ) -> None:
+        """Within a dialog, the library's reply would have a second To tag."""
+        if options or not (request.to_addr and request.to_addr.tag):
+            return super()._send_error(request, status_code, reason, **options)
+        dialog = create_dialog_from_request(request)
+        self.transport.send_reply(dialog.create_response(request, status_code, reason))
 
     def _forget(self, call: IncomingCall) -> None:
         self._lines.pop(call.call_id, None)

@@ -140,7 +140,7 @@ class StreamLine(Line):
             keys, self._keys, since = keys + self._keys[0], self._keys[1:], self._ticks
             if question.enough_keys(keys):
                 break
-        if question.topic == "spell" and not keys.endswith("#"):
+        if question.typed_name and not keys.endswith("#"):
             # The rest of a name that is already unique must not answer the next question.
             self._keys, self._deaf_until = "", monotonic() + _TYPING_ON
         return Answer(keys=keys)

@@ -49,6 +49,7 @@ def test_speech_finds_the_listing(dial, speak):
         (("company", "Denver", "start over", *MARGARET), "0101"),
         (("person", "Denver", "Miller", "Susan", "Harbor"), "0107"),
         (("person", "Boston", None, None, "H E N D E R S O N", "Margaret"), "0101"),
+        (("person", "Denver", Keys("263"), Keys("73837#")), "0103"),
         (("person", "Denver", None, None, None, Keys("64#"), "Susan"), "0108"),
     ],
 )

@@ -88,7 +88,7 @@ def test_dialling_rules(country, number, dialled):
         ("US", "6175550101 x12", "617 555 0101", "12"),
         ("ES", "+34923000142", "923 00 01 42", ""),
         ("ES", "+442079460000", "+ 44 20 7946 0000", ""),
-        ("ES", "00123", "00 123", ""),
+        ("ES", "00123", "001 23", ""),
     ],
 )
 def test_numbers_are_grouped(country, number, groups, extension):

@@ -85,12 +85,12 @@ def served(tmp_path_factory):
 
 @pytest.fixture
 def asking(speak, tmp_path):
-    """A WAV file that asks for Margaret Henderson, with waits for the prompts."""
+    """A WAV file that asks for Susan Kowalski, with waits for the prompts."""
     import numpy as np
     import soundfile
 
     track = np.random.default_rng(0).normal(0, 0.002, 8000 * 18)
-    for second, name in ((3.6, "Henderson"), (7.2, "Margaret")):
+    for second, name in ((3.6, "Kowalski"), (7.2, "Susan")):
         track[int(second * 8000) :][: len(speak(name))] = speak(name)
     soundfile.write(tmp_path / "caller.wav", track, 8000)
     return tmp_path / "caller.wav"

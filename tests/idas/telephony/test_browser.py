@@ -17,12 +17,12 @@ def test_the_browser_phone_gets_a_number(served, asking, missing):
         page = playwright.chromium.launch(executable_path=chromium, args=flags).new_page()
         page.goto(served.url)
         page.get_by_role("button", name="Call").click()
-        expect(page.locator("#captions")).to_contain_text(
-            "Margaret Henderson is 4172", timeout=30_000
-        )
-        expect(page.locator("#captions .caller").first).to_have_text("Henderson")
+        captions = page.locator("#captions")
+        expect(captions).to_contain_text("Susan Kowalski", timeout=30_000)
+        expect(captions.locator(".caller")).to_have_text(["Kowalski", "Susan"])
+        expect(captions).to_contain_text("9010")
         page.get_by_role("button", name="0").click()
-        expect(page.locator("#captions")).to_contain_text("No operator", timeout=10_000)
+        expect(captions).to_contain_text("No operator", timeout=10_000)
         page.screenshot(path=asking.with_name("phone.png"))
         page.get_by_role("button", name="Hang up").click()
         expect(page.get_by_role("status")).to_have_text("The call has ended.")

@@ -82,9 +82,9 @@ def notify(number, status):
 ANSWER = ['<recv response="180"/>', response(200, "96 telephone-event"), request("ACK", 1)]
 BYE = [request("BYE", 99), response(200)]
 REFER = '<recv request="REFER"><action><ereg regexp="sip:4172@" search_in="msg" check_it="true" assign_to="seen"/></action></recv>'
-# A key in place of a name leads to spelling, which the keypad then answers.
-SURNAME = [pause(0.3), *keys("54", 2), pause(1.8)]
-FIRST_NAME = [*keys("56", 4), pause(1.8)]
+# H singles out the surname, so the E must not count for the next question.
+SURNAME = [pause(0.3), *keys("43", 2), pause(1.8)]
+FIRST_NAME = [*keys("6#", 4), pause(1.8)]
 
 
 @pytest.fixture
@@ -144,12 +144,12 @@ def test_an_unsupported_codec_is_refused(sipp):
     sipp(*invite(codecs="18"), response(488), request("ACK", 1))
 
 
-@pytest.mark.parametrize(("steps", "turns"), [([], 0), (SURNAME, 2), ([*SURNAME, *FIRST_NAME], 4)])
+@pytest.mark.parametrize(("steps", "turns"), [([], 0), (SURNAME, 1), ([*SURNAME, *FIRST_NAME], 2)])
 def test_hanging_up_at_each_stage(sipp, steps, turns):
     call = sipp(*invite(), *ANSWER, *steps, *BYE)()
     assert (len(call["turns"]), call["outcome"]) == (
         turns,
-        "answered" if turns == 4 else "abandoned",
+        "answered" if turns == 2 else "abandoned",
     )
 
 
@@ -302,8 +302,8 @@ def test_a_baresip_call_hears_the_right_number(served, asking, recognizer, missi
     reading = heard[np.argmax(np.abs(heard) > 0.01) : int(ends * RATE)]
     sentences = [
         f"The number for {name} is {' '.join(number)}"
-        for name in ("Margaret Henderson", "Peter Anderson")
-        for number in ("4172", "5836", "9010", "4173")
+        for name in ("Susan Kowalski", "Peter Anderson")
+        for number in ("9010", "5836", "4172", "9013")
     ]
     assert (
         recognizer().recognize((np.pad(reading, 1600), RATE), Vocabulary(sentences, "en")).best
