@@ -31,7 +31,7 @@ _INDEXES = (
 
 
 def measured(*command: object, cache: str | None = None) -> tuple[float, float, float]:
-    """Wall seconds, CPU seconds and peak gigabytes of a command, with a `cache` folder of its own."""
+    """Wall seconds, CPU seconds and peak gigabytes of a command, with its own `cache` folder."""
     environment = os.environ | (
         dict.fromkeys(("XDG_CACHE_HOME", "NUMBA_CACHE_DIR"), cache) if cache else {}
     )

@@ -1,4 +1,7 @@
-"""Reply time and barge-in at the socket, on the directory of `benchmarks.calls`. The parts are the profiles."""
+"""Reply time and barge-in at the socket, on the directory of `benchmarks.calls`.
+
+The parts are the profiles.
+"""
 
 import asyncio
 import socket
@@ -48,7 +51,7 @@ class Phone:
             run = run + 1 if await self.step() == speaking else 0
 
     async def say(self, path: Path) -> tuple[float, float]:
-        """Seconds from the start of the speech until the prompt stops, and from its end to the reply."""
+        """Seconds from the speech's start to the prompt's stop, and from its end to the reply."""
         samples, moments, speaking = read_audio(path), [], []
         first, end = speech_span(samples)
         for row in samples[: len(samples) // FRAME * FRAME].reshape(-1, FRAME):

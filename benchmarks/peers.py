@@ -84,7 +84,7 @@ def whisper_ct2(path: Path, language: str) -> str:
 
 
 def remembered(name: str, path: Path, answer: Picker) -> str:
-    """A peer's answer for accuracy, which does not change from run to run. Never use it for timing."""
+    """A peer's answer, which does not change from run to run. Never use it for timing."""
     if not (
         kept := cache_folder("benchmarks", "answers") / digest(name, path.read_bytes())
     ).exists():

@@ -24,7 +24,7 @@ SPOKEN = {"en": "en-words", "es": "es-words"}
 
 
 def typed(chosen: argparse.Namespace, trials: TrialSet) -> list[bool]:
-    """What the letters that the caller gave would find if typed. A tie goes to the commoner name."""
+    """What the caller's letters would find if typed. A tie goes to the commoner name."""
     language = trials.vocabulary.compiled.language
     keys = [letters_of(name, language) for name in trials.vocabulary.names]
     rows = read_table(chosen.work / "trials" / trials.name / "trials.csv", ("answer", "letters"))

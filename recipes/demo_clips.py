@@ -1,4 +1,7 @@
-"""Synthesise the demo's caller, in voices that no model has heard: `python -m recipes.demo_clips DATA`."""
+"""Synthesise the demo's caller: `python -m recipes.demo_clips DATA`.
+
+No model is trained on these voices.
+"""
 
 import sys
 from pathlib import Path

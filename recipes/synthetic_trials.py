@@ -54,7 +54,7 @@ def _spelled(letters: str, language: Language, rng: random.Random) -> str:
 
 
 def _in_style(name: str, style: int, language: Language, rng: random.Random) -> str:
-    """With the name first or last, with examples, in code words, with a filler, or with "double"."""
+    """With the name first or last, with examples, in code words, or with fillers and "double"."""
     phrases, letters = load_phrases(language), letters_of(name, language)
     parts = [language.letters[letter][0] for letter in letters]
     code_words = [_said(rng.choice(phrases.alphabet[letter]), language) for letter in letters]

@@ -49,7 +49,7 @@ class Encoded:
 
 
 class Encoder:
-    """`padding` comes from `remember_padding`, and is stored with the net that was trained on it."""
+    """`padding` comes from `remember_padding`, and is stored with the net trained on it."""
 
     def __init__(self, folder: Path, padding: Matrix | None = None) -> None:
         self._session = session(folder / "encoder.onnx")

@@ -41,7 +41,8 @@ def import_(options: Options) -> None:
     show(", ".join(counts) + f". The files mark {summary.unlisted:,} as unlisted.")
     if summary.private_numbers:
         show(
-            f"Private numbers held back for lack of consent: {summary.private_numbers:,}. --private-consent records it."
+            f"Private numbers held back for lack of consent: {summary.private_numbers:,}. "
+            "--private-consent records it."
         )
     if summary.ignored_columns:
         names = ", ".join(summary.ignored_columns[:12]) + ", …" * (

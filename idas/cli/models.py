@@ -33,7 +33,8 @@ def train(options: Options) -> None:
 
     if options.profile == "neural" and not find_spec("torch"):
         raise ValueError(
-            "training the neural profile needs PyTorch: install idas with the extra [train], or use --profile classic"
+            "training the neural profile needs PyTorch: install idas with the extra [train], or "
+            "use --profile classic"
         )
     chosen = {name: value for name in ("excerpts", "epochs") if (value := getattr(options, name))}
     sizes = replace(SIZES[options.profile], **chosen)
@@ -52,7 +53,8 @@ def train(options: Options) -> None:
     if options.json:
         return show_json({"model": str(options.out), **bundle.training})
     show(
-        f"Trained on {bundle.training['hours']} hours from {bundle.training['speakers']} speakers. Use it with --model {options.out}"
+        f"Trained on {bundle.training['hours']} hours from {bundle.training['speakers']} "
+        f"speakers. Use it with --model {options.out}"
     )
 
 

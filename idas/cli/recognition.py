@@ -86,7 +86,8 @@ def confusability(options: Options) -> None:
             {"names": len(names), "mean_distance": round(mean, 4), "homophones": alike}
         )
     show(
-        f"{len(names):,} names. The nearest other is {mean:.2f} phone edits away on average, and {alike:,} have a homophone."
+        f"{len(names):,} names. The nearest other is {mean:.2f} phone edits away on average, and "
+        f"{alike:,} have a homophone."
     )
     pairs = dict.fromkeys(
         (int(distances[n]), *sorted((names[n], names[others[n]])))

@@ -27,7 +27,7 @@ async def _choice(call: Call, prompt: Speech, keys: list[str], topic: str) -> st
 
 
 async def items_to_ask(call: Call, greeting: Speech) -> tuple[list[str], Speech]:
-    """Only what the directory can tell listings apart by, and the greeting if it is still unsaid."""
+    """Only what the directory can tell listings apart by, and the greeting if still unsaid."""
     names = ("city", "surname", "first_name", "company")
     sizes = await call.work(lambda: {name: call.directory.size(name) for name in names})
     kind = "person" if sizes["surname"] or sizes["first_name"] else "company"

@@ -51,7 +51,8 @@ class Prompts:
                 raise ValueError(f"{path}: {key!r} is not a prompt's name with its wordings")
             if any(_fields(w) != (needed := _fields(self.wordings[key][0])) for w in wordings):
                 raise ValueError(
-                    f"{path}: {key!r} needs just these fields: {', '.join(sorted(needed)) or 'none'}"
+                    f"{path}: {key!r} needs just these fields: "
+                    f"{', '.join(sorted(needed)) or 'none'}"
                 )
             self.wordings[key] = wordings
 

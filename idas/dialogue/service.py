@@ -40,7 +40,8 @@ class Service:
     ) -> None:
         if directory and directory.language is not recognizer.language:
             raise DirectoryError(
-                f"the directory's language is {directory.language.code}, not {recognizer.language.code}"
+                f"the directory's language is {directory.language.code}, not "
+                f"{recognizer.language.code}"
             )
         self.recognizer, self.directory, self.settings = (
             recognizer,

@@ -23,7 +23,7 @@ _SHOWN = 5
 
 
 class Command(Exception):  # noqa: N818
-    """The caller wants to leave the question. `Service.answer` handles any that an application does not."""
+    """The caller leaves the question. `Service.answer` handles it if the application does not."""
 
 
 class GoBack(Command): ...

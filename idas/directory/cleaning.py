@@ -94,7 +94,8 @@ def _reasons(batch: Columns, summary: Summary) -> dict[int, str]:
     ):
         where = summary.where(batch["id"][row])
         raise TableError(
-            f"{where}: a spreadsheet has rounded the number to {phones[row]}. Save that column as text"
+            f"{where}: a spreadsheet has rounded the number to {phones[row]}. Save that column as "
+            "text"
         )
     return reasons
 

@@ -125,7 +125,8 @@ class Directory:
             raise DirectoryError("give a city, a surname, a first name or a company to look up")
         if not 0 < limit <= MOST_RESULTS or max(map(len, query.values())) > LONGEST_QUERY:
             raise DirectoryError(
-                f"a lookup takes names of up to {LONGEST_QUERY} characters, and a limit of 1 to {MOST_RESULTS:,}"
+                f"a lookup takes names of up to {LONGEST_QUERY} characters, and a limit of 1 to "
+                f"{MOST_RESULTS:,}"
             )
         with self._reading() as connection:
             for forgiving, reading in product((False, True), self._readings(query)):

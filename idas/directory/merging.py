@@ -143,7 +143,10 @@ class Merger:
             elif fitting:
                 self._drop(new)
                 self.seen.extend(old["id"] for old in fitting)
-                reason = f"{len(fitting)} listed and {len(news)} new rows share this name and address, but no number"
+                reason = (
+                    f"{len(fitting)} listed and {len(news)} new rows share this name and address, "
+                    "but no number"
+                )
                 self.summary.note("ambiguous", new["id"], reason)
                 for old in fitting if new["unlisted"] else ():
                     self._change(old, {"unlisted": True})

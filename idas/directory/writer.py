@@ -98,7 +98,7 @@ class Writer:
         return {f"{item}_id": self._ids[kind].each(texts[item]) for item, kind in ITEMS.items()}
 
     def _identities(self, columns: Columns, ids: Columns) -> list[int]:
-        """Of a person: the name, city and street. Otherwise the company and department count too."""
+        """Of a person: name, city and street. Otherwise company and department count too."""
         parts = {name: np.array(values, np.uint64) for name, values in ids.items()}
         for name in {"street", "department"} & set(columns):
             parts[name] = _checksums(columns[name])

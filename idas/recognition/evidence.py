@@ -62,7 +62,7 @@ def hypothesise(
         forms,
         places,
         [sounds[row] for row in rows],
-        vocabulary.log_priors[names],
+        vocabulary.log_priors[names] + vocabulary.compiled.log_shares[forms],
         {name: values.astype(np.float32) for name, values in features.items()},
         {"phones": float(np.log(len(heard.phones))), "frames": float(np.log(heard.speech_frames))},
     )

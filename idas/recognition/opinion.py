@@ -47,7 +47,7 @@ class SecondOpinion:
         return np.array([heard.opinions[text] for text in texts], np.float32)
 
     def add(self, heard: Heard, evidence: Evidence, vocabulary: Vocabulary, ranks: Matrix) -> None:
-        """Ask about the forms that rank highest. The others get the answer of the worst of those."""
+        """Ask about the forms that rank highest. The others get the worst of their answers."""
         forms = list(dict.fromkeys(evidence.forms[np.argsort(-ranks)].tolist()))[:ASKED]
         texts = [written(vocabulary.compiled.forms[form], self._language) for form in forms]
         answers = self._features(heard, texts)

@@ -27,6 +27,7 @@ from spelling.speller import Speller
 
 # A file, samples with their rate, or what `hear` made of either, to try it on several lists.
 Audio = str | PathLike[str] | tuple[NDArray[Any], int] | Heard
+_NO_REPLY = 0.2  # The prior that a confirmation is met with neither yes nor no.
 _SAMPLE = Path(__file__).parents[1] / "demo" / "en" / "city.flac"
 _SPELLED_ACCEPT = 0.97
 _TRUST_IN_SPOKEN = 0.7  # A caller who is spelling was misheard, so the rest goes by the list.
@@ -173,9 +174,9 @@ class Recognizer:
     def confirm(
         self, audio: Audio, names: Vocabulary | None = None, refused: Collection[str] = ()
     ) -> Reply:
-        """Yes or no. With `names`, a "no" may go on to the right one, or the name may come alone."""
+        """Yes or no. With `names`, a "no" may go on to the right one, or a name come alone."""
         heard = self.hear(audio)
-        reply = self._choose(heard, self.yes_or_no, 1, {})
+        reply = self._choose(heard, self.yes_or_no, 1, {}, _NO_REPLY)
         if heard is None or reply.accepted:
             return self._reply(reply)
         names = names and self._narrowed(names, refused)

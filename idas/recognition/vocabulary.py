@@ -27,6 +27,10 @@ class _Compiled:
         others = [(n, text) for n, name in enumerate(names) for text in aliases.get(name, ())]
         self.forms = names + [text for _, text in others]
         self.owners = np.r_[np.arange(len(names)), np.array([n for n, _ in others], np.int64)]
+        # A name's aliases, taken together, are as likely as the name itself.
+        self.log_shares = np.zeros(len(self.forms), np.float32)
+        aliased = self.owners[len(names) :]
+        self.log_shares[len(names) :] = -np.log(np.bincount(aliased)[aliased])
 
     @cached_property
     def sounds(self) -> Sounds:

@@ -79,4 +79,4 @@ class Line(ABC):
         """A hint that this may have to be said soon."""
 
     def caption(self, who: str, text: str) -> None:  # noqa: B027
-        """What the "system" says or the "caller" was understood to say, for a line that can show it."""
+        """The words of the "system" or the "caller", for a line that can show them."""

@@ -123,5 +123,6 @@ def from_folder(folder: Path, language: Language) -> Piper | Kokoro:
         if (folder / "tokenizer.json").is_file():
             return Kokoro.from_folder(folder, model, language)
     raise ValueError(
-        f"{folder} holds neither a Piper voice (.onnx and .onnx.json) nor Kokoro (.onnx, tokenizer.json, .bin)"
+        f"{folder} holds neither a Piper voice (.onnx and .onnx.json) nor Kokoro (.onnx, "
+        "tokenizer.json, .bin)"
     )

@@ -113,7 +113,7 @@ class Voice:
         return np.concatenate([_TONE[:0], *map(self.audio, speech.parts)])
 
     def keep_ready(self, parts: Iterable[Part]) -> None:
-        """Make these parts now, with every digit and letter. The cache on disk has them next time."""
+        """Make these parts now, with every digit and letter. The disk has them next time."""
         for part in every_fixed_part(parts, self.language):
             if part.recording or isinstance(self.synthesiser, UnitVoice):
                 self._fixed[part] = self._made(part)

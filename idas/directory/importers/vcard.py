@@ -49,7 +49,8 @@ def _cards(path: Path, encoding: str) -> Iterator[Card]:
                 card[name].append((_value(value, parameters, encoding), parameters, group or ""))
     except (UnicodeError, LookupError) as error:
         raise TableError(
-            f"{path}, line {number}: text in an unknown character set. Give --encoding, such as cp1252"
+            f"{path}, line {number}: text in an unknown character set. Give --encoding, such as "
+            "cp1252"
         ) from error
     except base.ParseError as error:
         raise TableError(f"{path}, line {number}: not a vCard line") from error

@@ -67,7 +67,11 @@ def test_the_demo_finds_its_number(run, language):
 
 
 def test_import_lookup_and_every_outcome_of_a_call(run, write, tmp_path, silence):
-    rows = "city,surname,first_name,phone,private_phone,unlisted\nBaltimore,Henderson,Margaret,1,9,{}\nBaltimore,Henderson,Paul,2,,\nDenver,Cox,Margaret,3,,\n"
+    rows = (
+        "city,surname,first_name,phone,private_phone,unlisted\n"
+        "Baltimore,Henderson,Margaret,1,9,{}\nBaltimore,Henderson,Paul,2,,\n"
+        "Denver,Cox,Margaret,3,,\n"
+    )
     db = ("--db", tmp_path / "directory.db")
     call = (
         "call",

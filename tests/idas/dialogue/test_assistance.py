@@ -148,7 +148,10 @@ def test_lookups_are_capped(dial):
 
 
 def test_one_city_is_not_asked_for_and_both_surnames_may_be_said(dial, write, tmp_path, speak):
-    rows = "city,surname,second_surname,first_name,phone\nSoria,García,Romero,José,975000001\nSoria,García,Navarro,José,975000002\n"
+    rows = (
+        "city,surname,second_surname,first_name,phone\nSoria,García,Romero,José,975000001\n"
+        "Soria,García,Navarro,José,975000002\n"
+    )
     import_files([write(rows)], tmp_path / "es.db", "es")
     with Directory(tmp_path / "es.db") as spanish:
         record, line = dial("García", "Pepe", "Navarro", directory=spanish)

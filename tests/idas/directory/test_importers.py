@@ -97,7 +97,10 @@ def test_active_directory_has_people_and_other_things(stored, write):
 
 
 def test_voicemail_hides_who_asks_and_never_keeps_a_password(stored, write):
-    text = "[general]\nformat=wav\n[staff]\n010 => 4242,Ann Reed,a@x.org\n;11 => 1,Old One\n12 => 9,Bo Shy,,,tz=x|hidefromdir=yes\n"
+    text = (
+        "[general]\nformat=wav\n[staff]\n010 => 4242,Ann Reed,a@x.org\n;11 => 1,Old One\n"
+        "12 => 9,Bo Shy,,,tz=x|hidefromdir=yes\n"
+    )
     assert stored(write(text, "voicemail.conf")) == [
         {"surname": "Reed", "first_name": "Ann", "phone": "010", "email": "a@x.org"},
         {"surname": "Shy", "first_name": "Bo", "phone": "12", "unlisted": "yes"},

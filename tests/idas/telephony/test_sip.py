@@ -35,7 +35,10 @@ Max-Forwards: 70
 
 
 def offer(codecs="0 96", direction="sendrecv", port="[media_port]"):
-    return f"v=0\no=- 1 1 IN IP4 [local_ip]\ns=-\nc=IN IP4 [local_ip]\nt=0 0\nm=audio {port} RTP/AVP {codecs}\na=rtpmap:96 telephone-event/8000\na={direction}\n"
+    return (
+        "v=0\no=- 1 1 IN IP4 [local_ip]\ns=-\nc=IN IP4 [local_ip]\nt=0 0\n"
+        f"m=audio {port} RTP/AVP {codecs}\na=rtpmap:96 telephone-event/8000\na={direction}\n"
+    )
 
 
 def response(code, containing="SIP"):
@@ -45,7 +48,10 @@ def response(code, containing="SIP"):
 
 
 def reply(status):
-    return f"<send><![CDATA[\nSIP/2.0 {status}\n[last_Via:]\n[last_From:]\n[last_To:]\n[last_Call-ID:]\n[last_CSeq:]\nContent-Length: 0\n\n]]></send>"
+    return (
+        f"<send><![CDATA[\nSIP/2.0 {status}\n[last_Via:]\n[last_From:]\n[last_To:]\n"
+        "[last_Call-ID:]\n[last_CSeq:]\nContent-Length: 0\n\n]]></send>"
+    )
 
 
 def keys(pressed, first):
@@ -81,7 +87,10 @@ def notify(number, status):
 
 ANSWER = ['<recv response="180"/>', response(200, "96 telephone-event"), request("ACK", 1)]
 BYE = [request("BYE", 99), response(200)]
-REFER = '<recv request="REFER"><action><ereg regexp="sip:4172@" search_in="msg" check_it="true" assign_to="seen"/></action></recv>'
+REFER = (
+    '<recv request="REFER"><action>'
+    '<ereg regexp="sip:4172@" search_in="msg" check_it="true" assign_to="seen"/></action></recv>'
+)
 # H singles out the surname, so the E must not count for the next question.
 SURNAME = [pause(0.3), *keys("43", 2), pause(1.8)]
 FIRST_NAME = [*keys("6#", 4), pause(1.8)]
@@ -95,7 +104,8 @@ def sipp(served, missing, tmp_path, free_port):
     def run(*steps):
         caller, scenario = uuid.uuid4().hex, tmp_path / "call.xml"
         scenario.write_text(
-            f'<?xml version="1.0"?><scenario>{"".join(steps)}<Reference variables="tag,seen"/></scenario>'
+            f'<?xml version="1.0"?><scenario>{"".join(steps)}<Reference variables="tag,seen"/>'
+            "</scenario>"
         )
         local = [
             "-i",
@@ -288,9 +298,11 @@ def test_a_baresip_call_hears_the_right_number(served, asking, recognizer, missi
         missing("needs Debian's baresip")
     folder, modules = asking.parent, ("g711", "aufile", "aubridge", "sndfile")
     settings = [
-        f"sip_listen 127.0.0.1:{free_port()}", "net_interface 127.0.0.1", "module_path /usr/lib/baresip/modules",
+        f"sip_listen 127.0.0.1:{free_port()}", "net_interface 127.0.0.1",
+        "module_path /usr/lib/baresip/modules",
         f"audio_source aufile,{asking}", "audio_player aubridge,nil", f"snd_path {folder}",
-        *(f"module {module}.so" for module in modules), "module_app account.so", "module_app menu.so",
+        *(f"module {module}.so" for module in modules),
+        "module_app account.so", "module_app menu.so",
     ]  # fmt: skip
     (folder / "config").write_text("\n".join(settings) + "\n")
     (folder / "accounts").write_text("<sip:caller@127.0.0.1>;regint=0\n")
