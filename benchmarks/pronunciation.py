@@ -62,6 +62,5 @@ def english_agreement() -> float:
 if __name__ == "__main__":
     from benchmarks.common import options
 
-    print(
-        f"Spanish: {spanish_agreement(options(__doc__).data):.1%}. English: {english_agreement():.1%}."
-    )
+    print(f"Spanish: {spanish_agreement(options(__doc__).data):.1%}")
+    print(f"English: {english_agreement():.1%}")

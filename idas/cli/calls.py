@@ -89,9 +89,8 @@ def demo(options: Options) -> None:
                 options, recognizer, directory, [f"{x.name}, {x.city}" for x in examples]
             )
         if not options.json:
-            show(
-                f"A made-up directory of about {sample.LISTINGS:,} listings. The caller's voice is synthetic.\n"
-            )
+            show(f"A made-up directory of about {sample.LISTINGS:,} listings.")
+            show("The caller's voice is synthetic.\n")
         recognizer.warm_up(directory.index("surname").vocabulary)
         _report(place_call(directory, recognizer, **sample.recordings(language)), options.json)
 

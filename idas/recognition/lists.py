@@ -24,6 +24,9 @@ def _from_table(path: Path, counted: bool, encoding: str) -> list[str] | dict[st
         if name := row["name"]:
             where = f"{path}, line {line}"
             counts[name] += _count(row["count"] or "1", where)
+    last = next(reversed(counts), "")
+    if counted and last.lower() == "total" and 2 * counts[last] == sum(counts.values()):
+        del counts[last]  # A spreadsheet's closing row.
     return dict(counts) if counted else list(counts)
 
 

@@ -66,7 +66,7 @@ class _Utf8:
         self._text = text
 
     def readline(self) -> bytes:
-        return next(self._text, "").encode()
+        return next(self._text, "").replace("\r\n", "\n").replace("\r", "\n").encode()
 
 
 def _records(path: Path, encoding: str) -> Iterator[dict[str, str]]:

@@ -8,7 +8,7 @@ from idas.directory.importers.source import Source
 from idas.directory.writer import Columns
 from idas.tables import TableError, lines
 
-_MAILBOX = re.compile(r"([^\s=]+)\s*=>?\s*(.*,.*)")
+_MAILBOX = re.compile(r"([^\s=]+)\s*=>?\s*(.*)")
 _HIDDEN = re.compile(r"(?i)\bhidefromdir\s*=\s*([^|\s]*)")
 _ASTERISK_WORDS = {"on": "yes", "t": "yes", "off": "no", "f": "no"}
 
@@ -32,7 +32,7 @@ def _mailboxes(path: Path, encoding: str) -> Iterator[tuple[int, str, str, str, 
         elif section.lower() not in ("", "zonemessages", aliases) and (
             box := _MAILBOX.fullmatch(line)
         ):
-            name, email = f"{box[2]},".split(",")[1:3]
+            name, email = f"{box[2]},,".split(",")[1:3]
             hidden = "".join(_HIDDEN.findall(line)[-1:]) or default
             hidden = _ASTERISK_WORDS.get(hidden.lower(), hidden)
             yield number, f"{box[1]}@{section}", box[1], name, email.partition("|")[0], hidden

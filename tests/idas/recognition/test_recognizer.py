@@ -151,6 +151,7 @@ def test_a_bad_bundle_names_its_cause(tmp_path, change, cause):
     [
         ("Smith\n\nNULL\r\nSmith, Jones\nName\n", ["Smith", "NULL", "Smith, Jones", "Name"]),
         ("Census\nNAME;Count\nSmith;1.200\n;\nNAN;3\nSmith;1\n", {"Smith": 1201, "NAN": 3}),
+        ("name,count\nSmith,12\nJones,3\nTotal,15\n", {"Smith": 12, "Jones": 3}),
         ("Smith,12\nJones,3\n", {"Smith": 12, "Jones": 3}),
     ],
 )
