@@ -45,11 +45,14 @@ class Fusion:
 def by_name(evidence: Evidence, rows: Probabilities) -> tuple[list[int], list[float], list[float]]:
     """The names, best first, with the probability that each was meant, and that it sounds so.
 
-    Names whose best pronunciation is the same are homophones, and share the second figure.
+    A name shares the second figure with the likeliest name that has one of its pronunciations.
     """
-    order = np.argsort(-rows, kind="stable")
-    names, first, which = np.unique(evidence.names[order], return_index=True, return_inverse=True)
-    meant, sounds = np.bincount(which, rows[order]), evidence.sounds[order[first]]
-    sounding = np.minimum(np.bincount(sounds, meant)[sounds], 1)
+    names, which = np.unique(evidence.names, return_inverse=True)
+    meant = np.bincount(which, rows)
+    ranks = np.argsort(np.argsort(-meant, kind="stable"))
+    of_sound, leaders = np.full(evidence.sounds.max() + 1, len(names)), ranks.copy()
+    np.minimum.at(of_sound, evidence.sounds, ranks[which])
+    np.minimum.at(leaders, which, of_sound[evidence.sounds])
+    sounding = np.minimum(np.bincount(leaders, meant)[leaders], 1)
     ranked = np.lexsort((-meant, -sounding))
     return names[ranked].tolist(), meant[ranked].tolist(), sounding[ranked].tolist()

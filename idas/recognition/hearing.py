@@ -1,6 +1,7 @@
 """From samples to everything that the later stages need of them, whatever the list."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ from acoustic.endpoint import trim
 from acoustic.graphs import phone_loop, phones_on
 from acoustic.model import AcousticModel, Observation
 from acoustic.topology import SILENCE, Phones, phone_states
+from acoustic.voicing import has_voice
 from acoustic.whisper.encoder import Encoded, Encoder
 
 # Frames overlap and depend on each other, so their log-likelihoods overstate the evidence.
@@ -28,6 +30,10 @@ class Heard:
     phones: Phones  # What a free phone loop heard.
     speech_frames: int
     opinions: dict[str, Matrix] = field(default_factory=dict)  # Kept for the next list.
+
+    @cached_property
+    def voiced(self) -> bool:
+        return has_voice(self.samples)
 
 
 class Ear:

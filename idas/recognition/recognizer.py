@@ -28,6 +28,7 @@ from spelling.speller import Speller
 # A file, samples with their rate, or what `hear` made of either, to try it on several lists.
 Audio = str | PathLike[str] | tuple[NDArray[Any], int] | Heard
 _NO_REPLY = 0.2  # The prior that a confirmation is met with neither yes nor no.
+_VOICELESS = 0.999  # The prior that a sound with no pitch is a noise, and not a whisper.
 _SAMPLE = Path(__file__).parents[1] / "demo" / "en" / "city.flac"
 _SPELLED_ACCEPT = 0.97
 _TRUST_IN_SPOKEN = 0.7  # A caller who is spelling was misheard, so the rest goes by the list.
@@ -113,10 +114,9 @@ class Recognizer:
         if heard is None:
             return Recognition(stages=stages)
         calibration = self.bundle.calibration
+        unlisted = (unlisted or self.unlisted) if heard.voiced else _VOICELESS
         with self._one_thread():
-            evidence, rows = self.pipeline(
-                heard, vocabulary, calibration, unlisted or self.unlisted, stages
-            )
+            evidence, rows = self.pipeline(heard, vocabulary, calibration, unlisted, stages)
         if not len(rows):
             return Recognition(stages=stages)
         ranked = list(zip(*by_name(evidence, rows), strict=True))[:top]

@@ -4,31 +4,15 @@ from collections import deque
 
 import numpy as np
 
-from acoustic.audio import FRAME, RATE, Samples
+from acoustic.audio import FRAME, Samples
+from acoustic.voicing import is_voiced
 
 _ECHO_FRAMES = 25  # An echo may come this late.
 _UNKNOWN_ECHO = 0.25  # Its power as a share of ours, until the line has shown its own: 6 dB down.
 _HEADROOM = 3.0
 _QUIET_FRAMES, _FLOOR_DOUBLING = 10, 40
 _ABOVE_NOISE, _FAINTEST = 6.0, 1e-5
-_VOICED_FRAMES, _PERIODIC = 3, 0.55
-_LAGS = slice(RATE // 400, RATE // 70)
-_WINDOW = 2 * FRAME
-_HANN = np.hanning(_WINDOW)
-_HANN_CORRELATION = np.correlate(_HANN, _HANN, "full")[_WINDOW - 1 :]
-
-
-def is_voiced(samples: Samples) -> bool:
-    """Whether two frames repeat at a voice's pitch, and are more than one or two pure tones."""
-    spectrum = np.abs(np.fft.rfft((samples - samples.mean()) * _HANN, 2 * _WINDOW)) ** 2
-    # Flattening the spectrum keeps a rumble from passing for a pitch.
-    flat = (
-        spectrum
-        / (np.convolve(spectrum, np.ones(49) / 49, "same") + 1e-3 * spectrum.mean() + 1e-12) ** 0.6
-    )
-    correlation = np.fft.irfft(flat)[:_WINDOW] / np.maximum(_HANN_CORRELATION, 1e-3)
-    lines = np.sort(spectrum)[-12:].sum() / (spectrum.sum() + 1e-12)
-    return bool(correlation[_LAGS].max() > _PERIODIC * correlation[0] and lines < 0.995)
+_VOICED_FRAMES = 3
 
 
 class EchoGuard:

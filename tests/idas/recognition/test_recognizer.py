@@ -7,6 +7,7 @@ import pytest
 
 from acoustic.audio import RATE
 from idas import Recognizer, Vocabulary, demo
+from idas.dialogue.prompts import Prompts
 from idas.evaluation.figures import measure
 from idas.evaluation.trials import TrialSet
 from idas.recognition.bundle import SHIPPED
@@ -108,7 +109,7 @@ def test_a_no_brings_its_correction(recognizer, speak):
 @both_profiles
 def test_digits(recognizer, speak, profile):
     engine = recognizer("en", profile)
-    assert engine.digits((speak("four, one, seven, two"), RATE)).digits == "4172"
+    assert engine.digits((speak(Prompts(engine.language).number(["4172"])), RATE)).digits == "4172"
     assert engine.digits(HENDERSON).confidence < 0.5
 
 
