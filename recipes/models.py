@@ -1,7 +1,7 @@
 """Rebuild the shipped bundles: `python -m recipes.models DATA WORK`.
 
 DATA holds `speech`, `names`, `voices` and `trials`; WORK keeps the synthetic speech. It takes about
-three hours of CPU time, and goes on where it was if it is stopped.
+four hours of CPU time, and goes on where it was if it is stopped.
 """
 
 import argparse
@@ -30,7 +30,7 @@ CALIBRATION = {
 _HELD_OUT_SPEECHOCEAN = 20
 _SPANISH = {
     "classic": replace(SIZES["classic"], excerpts=70_000, states=600, gaussians=10_000),
-    "neural": replace(SIZES["neural"], excerpts=32_000, states=400, gaussians=2400, epochs=5),
+    "neural": replace(SIZES["neural"], excerpts=28_000, states=400, gaussians=2400, epochs=5),
 }
 
 

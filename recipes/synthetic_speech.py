@@ -19,7 +19,7 @@ from lexicon.pronunciation import look_up, transcribe
 from lexicon.text import fold, words
 from recipes.kokoro import HELD_OUT, load_kokoro
 
-CLIPS = {"es": 1200, "en": 450}
+CLIPS = {"es": 800, "en": 450}
 NATIVE_VOICES = {"es": ("e", "i", "p"), "en": ("a", "b")}
 REPLIES = {
     "es": "sí|no|vale|eso es|correcto|claro|tampoco|con acento|espacio|guion|doble ele|elle|che",

@@ -9,10 +9,11 @@ from dataclasses import dataclass
 
 import numba
 import numpy as np
-from joblib import Parallel, delayed
+from joblib import delayed
 
 from acoustic.audio import Matrix
 from acoustic.mixtures import Indices, Mixtures, SemiContinuous
+from acoustic.training.parallel import in_threads
 from acoustic.training.statistics import (
     Moments,
     information_loss,
@@ -93,7 +94,7 @@ class MixtureEstimator:
     def accumulate(self, data: Aligned) -> tuple[Moments, float]:
         model = self.mixtures
         planes = np.c_[self.directions, -(self.directions * model.means).sum(axis=1)].astype("f")
-        parts = Parallel(prefer="threads", return_as="generator")(
+        parts = in_threads(
             delayed(_gather)(*batch, model.offsets, model.coefficients, planes) for batch in data
         )
         halves, total = next(parts)

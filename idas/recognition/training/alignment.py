@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 
 import numpy as np
-from joblib import Parallel, delayed
+from joblib import delayed
 from tqdm import tqdm
 
 from acoustic.audio import FRAME, Matrix
@@ -17,6 +17,7 @@ from acoustic.mixtures import Indices, Mixtures
 from acoustic.projection import Projection
 from acoustic.topology import SILENCE, expand, independent_tying, tied
 from acoustic.training.discriminant import fit_projection
+from acoustic.training.parallel import in_threads
 from acoustic.training.splitting import MixtureEstimator
 from idas.cache import cache_folder, digest, replacing
 from idas.recognition.training.corpus import Corpus, Utterance
@@ -126,7 +127,7 @@ def _flat_start(
                 jobs = (
                     delayed(t.states)(f, model) for (_, t), f in zip(sample, parts, strict=True)
                 )
-                labels = np.concatenate(Parallel(prefer="threads")(jobs))
+                labels = np.concatenate(list(in_threads(jobs)))
                 progress.update()
     return projection, model
 
@@ -150,7 +151,7 @@ def _align(corpus: Corpus, language: Language) -> list[Alignment | None]:
         return transcript.align(projection(cepstra(utterance.samples())), model)
 
     jobs = map(delayed(align), range(len(spoken)))
-    results = Parallel(prefer="threads", return_as="generator")(jobs)
+    results = in_threads(jobs)
     return list(tqdm(results, "Aligning", len(spoken), disable=None))
 
 

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from joblib import Parallel, delayed
+from joblib import delayed
 from numpy.typing import NDArray
 from tqdm import tqdm
 
 from acoustic.audio import AudioError, Samples, read_audio
+from acoustic.training.parallel import in_threads
 from idas.cache import cache_folder, digest, replacing
 from idas.tables import TableError, read_table
 
@@ -47,7 +48,7 @@ def _recordings(manifest: Path, paths: list[Path]) -> tuple[list[NDArray[np.int1
     key = digest([(str(p), p.stat().st_size, p.stat().st_mtime_ns) for p in paths if p.is_file()])
     stored = cache_folder("training", "audio") / f"{digest(key, paths)}.pcm"
     if not stored.exists():
-        decoded = Parallel(prefer="threads", return_as="generator")(map(delayed(_decode), paths))
+        decoded = in_threads(map(delayed(_decode), paths))
         lengths = []
         with replacing(stored) as file:
             for pcm in tqdm(decoded, f"Reading {manifest.parent.name}", len(paths), disable=None):

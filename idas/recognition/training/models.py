@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from joblib import Parallel, delayed, effective_n_jobs
+from joblib import delayed, effective_n_jobs
 from tqdm import tqdm
 
 from acoustic.audio import Matrix
@@ -16,6 +16,7 @@ from acoustic.projection import Projection
 from acoustic.topology import POSITIONS, SILENCE, Tying, independent_tying, tied
 from acoustic.training.clustering import tie_states
 from acoustic.training.discriminant import fit_projection
+from acoustic.training.parallel import in_threads
 from acoustic.training.splitting import MixtureEstimator, fit_semi_continuous
 from acoustic.training.statistics import moments_by
 from idas.recognition.training.recipe import Sizes
@@ -64,7 +65,7 @@ class _Projected:
         def realign(shard: Shard, frames: Matrix) -> None:
             shard.realign(tying, lambda span, graph: model.score(frames[span], graph.used_states))
 
-        Parallel(prefer="threads")(map(delayed(realign), self.shards, self._frames))
+        list(in_threads(map(delayed(realign), self.shards, self._frames)))
 
 
 def _continuous(

@@ -17,7 +17,7 @@ class Sizes:
     checks: int = 400  # Held-out words, for the edit costs and the calibration.
 
 
-SIZES = {"classic": Sizes(120_000, 1200, 24_000), "neural": Sizes(60_000, 600, 4000)}
+SIZES = {"classic": Sizes(120_000, 1200, 24_000), "neural": Sizes(50_000, 600, 4000)}
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from joblib import Parallel, delayed
+from joblib import delayed
 from tqdm import tqdm
 
 from acoustic.audio import Matrix, Samples
@@ -13,6 +13,7 @@ from acoustic.graphs import word_list
 from acoustic.mixtures import Indices
 from acoustic.projection import Features
 from acoustic.topology import Phones, Tying, expand
+from acoustic.training.parallel import in_threads
 from acoustic.viterbi import Graph
 from idas.cache import replacing
 from idas.recognition.training.excerpts import Cutter
@@ -69,5 +70,5 @@ def make_shards(
 ) -> list[Shard]:
     count = -(-excerpts // SHARD_SIZE)
     jobs = (delayed(_shard)(folder / f"{n:05}.npy", cutter, front_end) for n in range(count))
-    shards = Parallel(prefer="threads", return_as="generator")(jobs)
+    shards = in_threads(jobs)
     return list(tqdm(shards, "Features", count, disable=None))
