@@ -5,6 +5,7 @@ ignored, and speech counts in whichever bands the noise leaves free.
 """
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -65,7 +66,7 @@ class _Spans:
             self.start = self.seen - self._run if self.start is None else self.start
             self.end = self.seen
 
-    def cut(self, samples: Samples) -> Samples:
+    def cut(self, samples: NDArray[Any]) -> NDArray[Any]:
         if self.start is None:
             return samples[:0]
         margin = round(MARGIN * RATE)
@@ -78,16 +79,20 @@ def _steady_tones(spectra: Matrix) -> NDArray[np.bool_]:
 
 
 def trim(samples: Samples) -> Samples:
-    """A recording from just before its first speech to just after its last; empty if none."""
+    """A recording's speech, with long pauses cut short and a margin; empty if it has none."""
     if len(samples) < WINDOW + _SHORTEST_SPEECH * HOP:
         return samples[:0]
     spectra = power(samples - samples.mean())
     bands = _smooth(spectra @ _FILTERS)
     spans = _Spans(seen=_SMOOTHING // 2 + 1)
     floor = np.partition(bands, len(bands) // 20, axis=0)[len(bands) // 20]
-    for step in zip(_prominence(bands, floor).tolist(), _steady_tones(spectra), strict=True):
+    prominence = _prominence(bands, floor)
+    for step in zip(prominence.tolist(), _steady_tones(spectra), strict=True):
         spans.add(*step)
-    return spans.cut(samples)
+    active = np.pad(prominence >= _CONTINUE_DB, (_SMOOTHING // 2 + 1, _SMOOTHING))
+    margin = round(MARGIN * RATE / HOP)
+    near = np.convolve(active, np.ones(2 * margin + 1))[margin:] > 0
+    return spans.cut(samples)[spans.cut(np.repeat(near, HOP)[: len(samples)])]
 
 
 @dataclass

@@ -63,9 +63,7 @@ def row(chosen: argparse.Namespace, recognizer: Recognizer, trials: TrialSet) ->
         aligned = (
             None
             if heard is trial.path
-            else recognizer.speller(
-                heard.observation, vocabulary.spelled, recognizer.unlisted, None
-            )
+            else recognizer.speller(heard.observation, vocabulary.spelled, recognizer.unlisted)
         )
         second = vocabulary.names[aligned.names[0]] if aligned and len(aligned.names) else ""
         found = [

@@ -15,7 +15,7 @@ from acoustic.audio import Matrix
 from acoustic.graphs import Network
 from acoustic.mixtures import Indices
 from acoustic.model import AcousticModel, Observation
-from acoustic.topology import POSITIONS, SILENCE, expand, tied
+from acoustic.topology import POSITIONS, SILENCE, expand, independent_tying, tied
 from acoustic.viterbi import Graph
 from lexicon.language import PAUSE, Language
 from lexicon.phrases import load_phrases
@@ -40,7 +40,7 @@ class Weights:
     noise: float  # What any other sound costs a frame, against the best state.
 
 
-NEURAL, CLASSIC = Weights(0.03, 0.3, 0.9), Weights(0.09, 0.0, 0.9)
+NEURAL, CLASSIC = Weights(0.04, 0.25, 1.3), Weights(0.09, 0.0, 0.9)
 
 
 @dataclass(frozen=True)
@@ -58,6 +58,9 @@ class Grammar:
         self.language, self.size = language, len(language.letters)
         self._model, self._letters, self._phrases = model, letters, load_phrases(language)
         self.noise = model.mixtures.states + letters.mixtures.states
+        untied = np.zeros(model.mixtures.states, np.int64)
+        untied[model.tying] = independent_tying(len(model.tying))
+        self._phone_states = np.r_[untied, untied[letters.sources]]
         self._examples = [self.said(self._phrases.alphabet[letter]) for letter in language.letters]
         self._as_in = self.said(self._phrases.as_in)
         self.tokens = list(self._tokens())
@@ -88,9 +91,9 @@ class Grammar:
         weights = NEURAL if self._model.network else CLASSIC
         models = self._model.mixtures, self._letters.mixtures
         scores = weights.mixtures * np.hstack([model.score(heard.frames) for model in models])
-        if heard.tied_states is not None:
-            net = heard.tied_states
-            scores += weights.network * np.hstack([net, net[:, self._letters.sources]])
+        if weights.network:
+            # Not the net's tied states: they would hold a letter's neighbours against it.
+            scores += weights.network * heard.phone_states[:, self._phone_states]
         scores -= scores.max(axis=1, keepdims=True)
         return np.hstack([scores, np.full((len(scores), 1), -weights.noise, np.float32)])
 

@@ -1,6 +1,5 @@
 """The three passes: a letter loop, alignment with the whole list, and a constrained decoding."""
 
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
@@ -25,9 +24,6 @@ _NEAR_MISSES = 15  # Strings that differ from the first pass's in one doubtful l
 _EDGE = 2.0  # A name said before or after its spelling is often heard as a few more letters.
 _MARGIN = 2  # Frames on each side of a letter.
 _ASIDE = 0.25  # A frame. It spreads what the first pass paid for a filler or an example.
-_SURE = 0.995
-_OPINIONS = 6
-Opinion = Callable[[Sequence[str]], Matrix]  # More log-likelihood for each string of letters.
 
 
 @dataclass(frozen=True)
@@ -80,9 +76,7 @@ class Speller:
             np.flatnonzero(said == ASIDE),
         )
 
-    def __call__(
-        self, heard: Observation, listed: SpelledList, unlisted: float, opinion: Opinion | None
-    ) -> Spelled:
+    def __call__(self, heard: Observation, listed: SpelledList, unlisted: float) -> Spelled:
         """`unlisted` is the prior that the name is not in the list."""
         language, scores = self.grammar.language, self.grammar.scores(heard)
         first = self.first_pass(scores, listed.names)
@@ -112,14 +106,6 @@ class Speller:
         joint = priors + totals[:-1, None]
         rival = no_letters + np.log(unlisted)
         shares = np.exp(joint - np.logaddexp(logsumexp(joint), rival))
-        plain = all(self.grammar.tokens[number].plain for number in first.tokens)
-        if opinion and plain and shares.max() < _SURE:
-            asked = np.argsort(-shares.sum(axis=1))[:_OPINIONS]
-            more = opinion([as_text(strings[row], language) for row in asked])
-            gains = np.full(len(strings), more.min(), np.float64)
-            gains[asked] = more
-            # The opinion moves probability between strings, and leaves that of no letters alone.
-            shares = softmax(joint + gains[:, None]) * shares.sum()
         meant = shares[:, :-1].astype(np.float32)
         text = as_text(first.letters, language)
         return Spelled(text, names, meant.sum(axis=0), (meant * (mistakes == 0)).sum(axis=0))

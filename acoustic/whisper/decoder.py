@@ -25,10 +25,12 @@ class Decoder:
         self._opening = tuple(self._tokenizer.token_to_id(f"<|{name}|>") for name in opening)
         self._closings = [self._tokenizer.token_to_id(t) for t in ("<|endoftext|>", *".!?,")]
 
+    def tokens(self, text: str) -> list[int]:
+        return self._tokenizer.encode(f" {text}", add_special_tokens=False).ids[:_MOST_TOKENS]
+
     def score(self, encoded: Encoded, texts: Sequence[str]) -> Matrix:
         """The log-probability that each text is the whole transcript."""
-        encodings = [self._tokenizer.encode(f" {t}", add_special_tokens=False) for t in texts]
-        sequences = [(*self._opening, *encoding.ids[:_MOST_TOKENS]) for encoding in encodings]
+        sequences = [(*self._opening, *self.tokens(text)) for text in texts]
         rows: dict[tuple[int | None, ...], int] = {}
         paths = [
             [rows.setdefault(sequence[:n], len(rows)) for n in range(1, len(sequence) + 1)]

@@ -1,7 +1,6 @@
 """The second opinion: how likely Whisper's decoder finds each of a few written names."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -15,8 +14,9 @@ from idas.recognition.vocabulary import Vocabulary
 from lexicon.language import Language
 from lexicon.text import written
 
-ASKED = 10
-OPINION_FEATURES = "decoder", "decoder_unheard", "tokens", "rarity"
+ASKED = 14
+_BYTES = 256  # The first tokens, whose numbers tell nothing of their frequency.
+OPINION_FEATURES = "decoder", "tokens", "rarity"
 
 
 class SecondOpinion:
@@ -30,19 +30,11 @@ class SecondOpinion:
     def _features(self, heard: Heard, texts: Sequence[str]) -> Matrix:
         assert heard.encoded
         if new := [text for text in dict.fromkeys(texts) if text not in heard.opinions]:
-            spoken = int((heard.encoded.bias == 0).sum())
-            unheard = replace(
-                heard.encoded, audio=heard.encoded.audio[spoken:], bias=heard.encoded.bias[spoken:]
-            )
-            tokens = [
-                self.decoder._tokenizer.encode(f" {t}", add_special_tokens=False).ids for t in new
-            ]
-            columns = (
-                self.decoder.score(heard.encoded, new),
-                self.decoder.score(unheard, new),
-                list(map(len, tokens)),
-                [np.log(np.array(t) + 256).sum() for t in tokens],
-            )
+            tokens = list(map(self.decoder.tokens, new))
+            # Tokens are numbered by frequency. With these two, the fusion can take out the
+            # decoder's preference for common words.
+            rarities = [np.log(np.add(own, _BYTES)).sum() for own in tokens]
+            columns = self.decoder.score(heard.encoded, new), list(map(len, tokens)), rarities
             heard.opinions.update(zip(new, np.column_stack(columns), strict=True))
         return np.array([heard.opinions[text] for text in texts], np.float32)
 
@@ -55,7 +47,3 @@ class SecondOpinion:
         for form, answer in zip(forms, answers, strict=True):
             table[evidence.forms == form] = answer
         evidence.features.update(zip(OPINION_FEATURES, table.T, strict=True))
-
-    def of_letters(self, heard: Heard, strings: Sequence[str]) -> Matrix:
-        assert heard.encoded
-        return self.decoder.score(heard.encoded, ["-".join(string) for string in strings])

@@ -84,7 +84,7 @@ class Recognizer:
     def warm_up(self, vocabulary: Vocabulary, spelled: bool = False) -> None:
         """Compile the list and load every stage now, so that the first answer is not slow."""
         (self.spell if spelled else self.recognize)(_SAMPLE, vocabulary)
-        if self.pipeline.opinion:
+        if self.pipeline.opinion and not spelled:
             _ = self.pipeline.opinion.decoder
 
     def hear(self, audio: Audio, stages: dict[str, float] | None = None) -> Heard | None:
@@ -158,10 +158,8 @@ class Recognizer:
         vocabulary, heard = self._narrowed(vocabulary, refused), self.hear(audio, stages)
         if heard is None:
             return Recognition(stages=stages)
-        second = self.pipeline.opinion
         with timed(stages, "spelling"), self._one_thread():
-            opinion = partial(second.of_letters, heard) if second else None
-            found = self.speller(heard.observation, vocabulary.spelled, self.unlisted, opinion)
+            found = self.speller(heard.observation, vocabulary.spelled, self.unlisted)
         order = np.argsort(-found.probabilities, kind="stable")[:top]
         chances = np.minimum(found.probabilities[order], 1).tolist()
         names = [vocabulary.names[number] for number in found.names[order]]
