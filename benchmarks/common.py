@@ -9,7 +9,7 @@ from benchmarks import peers
 from idas.evaluation.trials import Trial, TrialSet
 from recipes import models
 
-PEER_TRIALS = 100  # The peers are slow, so they hear this many evenly spaced trials of each set.
+PEER_TRIALS = 50  # The peers are slow, so they hear this many evenly spaced trials of each set.
 
 
 def options(description: str | None) -> argparse.Namespace:
