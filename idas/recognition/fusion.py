@@ -9,6 +9,7 @@ from scipy.special import expit
 from idas.recognition.evidence import Evidence
 
 UNLISTED = 0.05  # The share of requests that are assumed to be for a name outside the list.
+_SQUASHED = "spikes", "decoder"
 Probabilities = NDArray[np.floating]
 
 
@@ -31,6 +32,8 @@ class Fusion:
         total = float(np.logaddexp.reduce(logits))
         shares = np.exp(logits - total)
         signs = {name: float(shares @ evidence.features[name]) for name in self.choice}
+        # The first few points that a score loses tell more than the next hundred.
+        signs |= {f"{n}_squashed": float(np.arcsinh(signs[n])) for n in _SQUASHED if n in signs}
         by_sound = np.bincount(evidence.sounds, shares)
         signs |= {"bias": 1.0, "total": total, "agreement": float(by_sound @ by_sound)}
         return shares, signs | evidence.context
