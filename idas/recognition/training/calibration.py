@@ -12,7 +12,7 @@ from tqdm import tqdm
 
 from idas.recognition.bundle import Calibration
 from idas.recognition.evidence import Evidence
-from idas.recognition.fusion import Fusion, Probabilities, by_name
+from idas.recognition.fusion import UNLISTED, Fusion, Probabilities, by_name
 from idas.recognition.hearing import Heard
 from idas.recognition.opinion import OPINION_FEATURES
 from idas.recognition.pipeline import Pipeline, is_close
@@ -20,7 +20,7 @@ from idas.recognition.vocabulary import Vocabulary
 
 _RIDGE = 0.5
 _FALSELY_ACCEPTED = 0.035  # Of the names that are not listed.
-_LOWEST_ACCEPT = 0.9
+_PRECISION, _LOWEST_ACCEPT = 0.985, 0.9
 _SMALL_LISTS = (2, 1000)
 
 
@@ -104,19 +104,22 @@ def fit_choice(cases: Sequence[Case], features: Sequence[str]) -> dict[str, floa
 
 
 def fit_listed(cases: Sequence[Case], choice: dict[str, float]) -> dict[str, float]:
-    """Logistic regression with both classes weighing the same, so that any prior can be added."""
-    usable = [case for case in cases if case.rows.any() or not case.listed]
-    signs = [Fusion(choice, {}).summary(case.evidence)[1] for case in usable]
+    """Logistic regression on whether the shortlist holds the answer, to which a prior is added.
+
+    A listed answer that the shortlist lacks weighs so that the default prior comes out right.
+    """
+    signs = [Fusion(choice, {}).summary(case.evidence)[1] for case in cases]
     names, table = list(signs[0]), np.array([list(row.values()) for row in signs])
-    listed = np.array([case.listed for case in usable])
-    importance = len(listed) / 2 / np.bincount(listed)[listed.astype(int)]
-    scales = np.maximum(table[listed].std(axis=0), 0.2)
+    found = np.array([case.rows.any() for case in cases])
+    missed = np.array([case.listed for case in cases]) & ~found
+    importance = np.where(missed, (1 - UNLISTED) / UNLISTED, 1.0)
+    scales = np.maximum(table[found].std(axis=0), 0.2)
     scaled = table / scales
 
     def loss(weights: Probabilities) -> tuple[float, Probabilities]:
         odds = scaled @ weights
-        total = importance @ (np.logaddexp(0, odds) - listed * odds) + _RIDGE * weights @ weights
-        return total, (importance * (expit(odds) - listed)) @ scaled + 2 * _RIDGE * weights
+        total = importance @ (np.logaddexp(0, odds) - found * odds) + _RIDGE * weights @ weights
+        return total, (importance * (expit(odds) - found)) @ scaled + 2 * _RIDGE * weights
 
     best = minimize(loss, np.zeros(len(names)), jac=True, method="BFGS").x / scales
     return dict(zip(names, best.tolist(), strict=True))
@@ -137,13 +140,17 @@ def fit(cases: Sequence[Case]) -> Calibration:
     features = list(cases[0].evidence.features)
     verified = fit_fusion(cases, [name for name in features if name not in OPINION_FEATURES])
     second = fit_fusion(cases, features) if set(features) & set(OPINION_FEATURES) else None
-    false = [
-        by_name(case.evidence, probabilities(case.evidence, verified, second))[2][0]
-        for case in cases
-        if not case.listed and case.size >= len(case.example.vocabulary.names) / 2
-    ]
-    accept = float(np.quantile(false, 1 - _FALSELY_ACCEPTED))
-    return Calibration(verified, second, max(accept, _LOWEST_ACCEPT))
+    false, answers = [], []
+    for case in (case for case in cases if case.size >= len(case.example.vocabulary.names) / 2):
+        names, _, sure = by_name(case.evidence, probabilities(case.evidence, verified, second))
+        if case.listed:
+            answers.append((sure[0], names[0] in case.example.right))
+        else:
+            false.append(sure[0])
+    confidences, hits = np.array(sorted(answers, reverse=True)).T
+    precise = np.cumsum(hits) >= _PRECISION * np.arange(1, len(hits) + 1)
+    floors = np.quantile(false, 1 - _FALSELY_ACCEPTED), confidences[precise].min(initial=1)
+    return Calibration(verified, second, float(max(*floors, _LOWEST_ACCEPT)))
 
 
 def calibrate(pipeline: Pipeline, examples: Sequence[Example]) -> Calibration:
