@@ -47,12 +47,11 @@ def judge(case: Case, calibration: Calibration) -> Judged:
     names, _, confidences = by_name(
         evidence, probabilities(evidence, calibration.verified, calibration.second_opinion)
     )
-    small = case.size < len(case.example.vocabulary.names) / 2
     stages = evidence.names[0] in right, verified in right, names[0] in right
     return Judged(
         case.example.speaker,
         case.listed,
-        small,
+        not case.is_whole,
         bool(case.rows.any()),
         stages,
         confidences[0],

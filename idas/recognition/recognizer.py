@@ -164,7 +164,7 @@ class Recognizer:
         chances = np.minimum(found.probabilities[order], 1).tolist()
         names = [vocabulary.names[number] for number in found.names[order]]
         # A name that needs a caller's mistake to fit may well be a neighbour of one not listed.
-        accepted = bool(names) and bool(found.exact[order[0]] >= _SPELLED_ACCEPT)
+        accepted = bool(names) and heard.voiced and bool(found.exact[order[0]] >= _SPELLED_ACCEPT)
         return Recognition(
             list(map(Candidate, names, chances, chances)), accepted, stages, found.letters
         )

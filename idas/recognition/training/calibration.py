@@ -22,6 +22,7 @@ _RIDGE = 0.5
 _FALSELY_ACCEPTED = 0.035  # Of the names that are not listed.
 _PRECISION, _LOWEST_ACCEPT = 0.985, 0.9
 _SMALL_LISTS = (2, 1000)
+_NEAR_MISS_STEP = 3
 
 
 @dataclass(frozen=True)
@@ -45,10 +46,18 @@ class Case:
     def rows(self) -> NDArray[np.bool_]:
         return np.isin(self.evidence.names, self.example.right)
 
+    @property
+    def is_whole(self) -> bool:
+        return self.size >= len(self.example.vocabulary.names) / 2
+
+
+def _small_size(rng: np.random.Generator) -> int:
+    return round(np.exp(rng.uniform(*np.log(_SMALL_LISTS))))
+
 
 def _cases(pipeline: Pipeline, example: Example, rng: np.random.Generator) -> Iterator[Case]:
     size, right = len(example.vocabulary.names), list(example.right)
-    few = round(np.exp(rng.uniform(*np.log(_SMALL_LISTS))))
+    few = _small_size(rng)
     for counts in (np.ones(size), np.bincount(rng.permutation(size)[:few], minlength=size)):
         for listed in (True, False):
             counts[right] = listed * counts[right]
@@ -125,9 +134,27 @@ def fit_listed(cases: Sequence[Case], choice: dict[str, float]) -> dict[str, flo
     return dict(zip(names, best.tolist(), strict=True))
 
 
+def _near_misses(cases: Sequence[Case], ranking: Fusion) -> Iterator[Case]:
+    """Small lists that lack the answer but have its nearest rival, as random ones seldom do."""
+    rng = np.random.default_rng(0)
+    for case in [case for case in cases if case.is_whole and not case.listed][::_NEAR_MISS_STEP]:
+        own, size = case.evidence, _small_size(rng)
+        rows = np.flatnonzero(own.names == own.names[ranking.logits(own).argmax()])
+        evidence = Evidence(
+            own.names[rows],
+            own.forms[rows],
+            own.sounds[rows],
+            [],
+            np.full(len(rows), -np.log(size)),
+            {name: values[rows] for name, values in own.features.items()},
+            own.context,
+        )
+        yield Case(case.example, size, False, evidence)
+
+
 def fit_fusion(cases: Sequence[Case], features: Sequence[str]) -> Fusion:
     choice = fit_choice(cases, features)
-    return Fusion(choice, fit_listed(cases, choice))
+    return Fusion(choice, fit_listed([*cases, *_near_misses(cases, Fusion(choice, {}))], choice))
 
 
 def probabilities(evidence: Evidence, verified: Fusion, second: Fusion | None) -> Probabilities:
@@ -141,7 +168,7 @@ def fit(cases: Sequence[Case]) -> Calibration:
     verified = fit_fusion(cases, [name for name in features if name not in OPINION_FEATURES])
     second = fit_fusion(cases, features) if set(features) & set(OPINION_FEATURES) else None
     false, answers = [], []
-    for case in (case for case in cases if case.size >= len(case.example.vocabulary.names) / 2):
+    for case in (case for case in cases if case.is_whole):
         names, _, sure = by_name(case.evidence, probabilities(case.evidence, verified, second))
         if case.listed:
             answers.append((sure[0], names[0] in case.example.right))
