@@ -20,6 +20,7 @@ from idas.recognition.vocabulary import Vocabulary
 
 _RIDGE = 0.5
 _FALSELY_ACCEPTED = 0.035  # Of the names that are not listed.
+_MOST_ACCEPTED = 0.6  # Of all answers. What is to spare is a margin for other speakers.
 _PRECISION, _LOWEST_ACCEPT = 0.985, 0.9
 _SMALL_LISTS = (2, 1000)
 _NEAR_MISS_STEP = 3
@@ -176,7 +177,11 @@ def fit(cases: Sequence[Case]) -> Calibration:
             false.append(sure[0])
     confidences, hits = np.array(sorted(answers, reverse=True)).T
     precise = np.cumsum(hits) >= _PRECISION * np.arange(1, len(hits) + 1)
-    floors = np.quantile(false, 1 - _FALSELY_ACCEPTED), confidences[precise].min(initial=1)
+    floors = (
+        np.quantile(false, 1 - _FALSELY_ACCEPTED),
+        confidences[precise].min(initial=1),
+        np.quantile(confidences, 1 - _MOST_ACCEPTED),
+    )
     return Calibration(verified, second, float(max(*floors, _LOWEST_ACCEPT)))
 
 
