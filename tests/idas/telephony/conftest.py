@@ -14,6 +14,7 @@ from idas.desk.log import CallLog
 LISTINGS = (
     "surname,first_name,phone\nHenderson,Margaret,4172\nAnderson,Peter,5836\nKowalski,Susan,9010\n"
 )
+SETTINGS = 'country = "US"\n[calls]\nkeep_audio = false\n[voice]\nmodel = "built-in"\n'
 
 
 def free_port(kind=socket.SOCK_STREAM):
@@ -28,25 +29,15 @@ def free_port_fixture():
 
 
 @pytest.fixture(scope="session")
-def served(tmp_path_factory):
+def served(tmp_path_factory, recognizer):
     """`idas serve`, with every kind of line, on three listings."""
+    recognizer("en", "neural")
     folder = tmp_path_factory.mktemp("served")
     (folder / "listings.csv").write_text(LISTINGS)
-    (folder / "idas.toml").write_text('country = "US"\n[calls]\nkeep_audio = false\n')
+    (settings := folder / "idas.toml").write_text(SETTINGS)
     import_files([folder / "listings.csv"], db := folder / "directory.db", "en")
     ports = {"sip": free_port(socket.SOCK_DGRAM), "audiosocket": free_port(), "http": free_port()}
-    command = [
-        sys.executable,
-        "-m",
-        "idas",
-        "serve",
-        "--db",
-        db,
-        "--profile",
-        "classic",
-        "--settings",
-        folder / "idas.toml",
-    ]
+    command = [sys.executable, "-m", "idas", "serve", "--db", db, f"--settings={settings}"]
     command += [f"--{line}={port}" for line, port in ports.items()]
     url = f"http://127.0.0.1:{ports['http']}"
 

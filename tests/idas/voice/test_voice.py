@@ -25,9 +25,8 @@ def test_spoken_names_can_be_recognised(recognizer, code, profile, missing):
     if profile == "neural" and not isinstance(voice.synthesiser, Piper):
         missing("needs the Piper voice from the hub")
     said = [np.pad(voice.render(Speech.of(name)), 2000) for name in names]
-    heard = [
-        recognizer(code).recognize((audio, RATE), Vocabulary(names, code)).best for audio in said
-    ]
+    listener, cities = recognizer(code, "neural"), Vocabulary(names, code)
+    heard = [listener.recognize((audio, RATE), cities).best for audio in said]
     assert np.mean(np.array(heard) == names) >= 0.9
 
 
