@@ -64,7 +64,9 @@ class Node:
     def _refresh(self) -> None:
         """Compile a changed list now, so that no caller waits for it."""
         for kind in KINDS:
-            self._directory.index(kind).compile()
+            if len(index := self._directory.index(kind)):
+                index.compile()
+                _ = index.vocabulary.compiled.keypad
 
     async def _keep_house(self) -> None:
         expired = -_EXPIRE

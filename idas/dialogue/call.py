@@ -171,12 +171,12 @@ class Call(Turns):
         weigh: Callable[[], object],
     ) -> Understood[Said]:
         """Put the answer in that part of the item, and `weigh` it. Keys always spell the name."""
-        before, keypad = getattr(item, part), await self.work(lambda: names().compiled.keypad)
+        before, compiled = getattr(item, part), (await self.work(names)).compiled
         question = Question(
             _speech(prompt),
             "say",
             item.name,
-            enough_keys=lambda keys: keypad.match(keys, refused=item.refused).finished,
+            enough_keys=lambda keys: compiled.keypad.match(keys, refused=item.refused).finished,
             typed_name=True,
         )
         if part == "spelled":
@@ -195,7 +195,7 @@ class Call(Turns):
         answer = await self.turn(question, interpret, tries=2 if part == "spoken" else 1)
         setattr(item, part, answer.value or before)
         if answer.keys:
-            item.allowed = keypad.match(answer.keys, True, item.refused).names or None
+            item.allowed = compiled.keypad.match(answer.keys, True, item.refused).names or None
         return answer
 
     async def spell(self, prompt: Prompt, names: Names) -> Recognition:

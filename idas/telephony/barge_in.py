@@ -9,6 +9,7 @@ from acoustic.voicing import is_voiced
 
 _ECHO_FRAMES = 25  # An echo may come this late.
 _UNKNOWN_ECHO = 0.25  # Its power as a share of ours, until the line has shown its own: 6 dB down.
+_USUAL_DELAY, _LATE_ECHO = 14, 0.03  # Frames; and the share that may yet come after those.
 _HEADROOM = 3.0
 _QUIET_FRAMES, _FLOOR_DOUBLING = 10, 40
 _ABOVE_NOISE, _FAINTEST = 6.0, 1e-5
@@ -45,20 +46,21 @@ class EchoGuard:
         if len(self._powers) > _QUIET_FRAMES and power <= ceiling:
             self.quiet, self._floor, self._floor_age = list(self._recent), max(power, 1e-9), 0
 
+    def _echo_share(self) -> float:
+        if not self._ratios:
+            return _UNKNOWN_ECHO
+        measured = min(_HEADROOM * sorted(self._ratios)[len(self._ratios) // 2], 1.0)
+        return measured if len(self._ratios) >= _ECHO_FRAMES else max(measured, _LATE_ECHO)
+
     def received(self, frame: Samples) -> Samples:
         """The frame, or background in its place if it is only echo."""
         power, ours = float(frame.var()), max(self._sent)
         self._powers.append(power)
         self._recent.append(frame)
         self._follow_noise()
-        if ours > 1e-3 and len(self._sent) == _ECHO_FRAMES and self._sent[0] > 1e-3:
+        if max(list(self._sent)[:-_USUAL_DELAY], default=0) > 1e-3:
             self._ratios.append(max(self._powers) / ours)
-        known = len(self._ratios) >= _ECHO_FRAMES
-        echo = ours * (
-            min(_HEADROOM * sorted(self._ratios)[len(self._ratios) // 2], 1.0)
-            if known
-            else _UNKNOWN_ECHO
-        )
+        echo = ours * self._echo_share()
         loud = power > max(echo, _ABOVE_NOISE * self._floor, _FAINTEST)
         voiced = loud and is_voiced(np.concatenate(list(self._recent)[-2:]))
         self._voiced = self._voiced + 1 if voiced else 0

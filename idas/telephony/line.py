@@ -31,7 +31,7 @@ class Question:
     topic: str  # Such as "say", "confirm", "spell" or "keys".
     item: str = ""  # Such as "surname".
     offered: dict[str, str] = field(default_factory=dict)  # The names that a confirmation offers.
-    pause: float = 0.42  # The silence that ends an answer.
+    pause: float = 0.38  # The silence that ends an answer.
     longest: float = 10.0
     enough_keys: Callable[[str], bool] = bool
     typed_name: bool = False  # Keys spell a name, and the caller may type on past enough.
