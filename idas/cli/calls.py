@@ -1,5 +1,6 @@
 """Commands that place a call from recordings, and that read the call log."""
 
+import gc
 import tempfile
 from dataclasses import asdict
 from pathlib import Path
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from idas.desk.records import CallRecord
 
 _ITEMS = ("city", "surname", "first_name", "company")
+_FEW_COLLECTIONS = 1_000_000  # Loading the lists makes many objects, and no garbage.
 
 
 def _show_turns(turns: list[dict[str, Any]]) -> None:
@@ -58,6 +60,7 @@ def _report(record: "CallRecord", as_json: bool) -> None:
 
 def call(options: Options) -> None:
     """Play a caller from audio files, who agrees to every confirmation."""
+    gc.set_threshold(_FEW_COLLECTIONS)
     from idas.dialogue.recorded_caller import place_call
     from idas.directory.directory import Directory
 
