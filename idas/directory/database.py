@@ -60,6 +60,7 @@ def writing(engine: Engine) -> Iterator[Connection]:
     with reported(engine), engine.begin() as connection:
         if engine.name == "sqlite":
             for statement in (
+                "PRAGMA page_size=16384",  # Only a new file takes it.
                 "PRAGMA journal_mode=WAL",
                 "PRAGMA cache_size=-200000",
                 "BEGIN IMMEDIATE",

@@ -21,7 +21,10 @@ if TYPE_CHECKING:
 
 MOST_RESULTS = 100_000
 LONGEST_QUERY = 200  # Characters.
-Tiers = list[list[int]]  # The ids that an item may be: the best reading of it first.
+
+
+def cache_slot(directory_id: str, kind: str) -> str:
+    return f"{directory_id} {kind}"
 
 
 class Directory:
@@ -66,7 +69,7 @@ class Directory:
         with self._loading, self._reading() as connection:
             revision = read_settings(connection).get(f"revision {kind}")
             if kind not in self._indexes or self._indexes[kind][0] != revision:
-                rows, slot = public.listed_forms(connection, kind), f"{self._id} {kind}"
+                rows, slot = public.listed_forms(connection, kind), cache_slot(self._id, kind)
                 self._indexes[kind] = (
                     revision,
                     NameIndex(rows, self.customs, self.respellings(), slot),
@@ -86,24 +89,21 @@ class Directory:
         with self._reading() as connection:
             return list(public.find(connection, given, limit).values())[:limit]
 
-    def _known(self, connection: Connection, query: Mapping[str, str]) -> dict[str, Tiers]:
-        """Each item as it is written, then the names that are also called so."""
-        ids = {item: self.customs.number(ITEMS[item], text) for item, text in query.items()}
-        pairs = public.names_said_as(connection, list(ids.values()))
-        return {
-            item: [[own], [n for form, n in pairs if form == own != n]] for item, own in ids.items()
-        }
-
     def _search(
-        self, connection: Connection, tiers: Mapping[str, Tiers], limit: int
+        self, connection: Connection, query: Mapping[str, str], forgiving: bool, limit: int
     ) -> dict[int, Listing]:
-        found: dict[int, Listing] = {}
-        choices = [[(rank, ids) for rank, ids in enumerate(t) if ids] for t in tiers.values()]
+        own = {item: [self.customs.number(ITEMS[item], text)] for item, text in query.items()}
+        found = {} if forgiving else public.find(connection, own, limit)
+        tiers = [
+            [own[item], *(self.index(item).alike(text) if forgiving else ())]
+            for item, text in query.items()
+        ]
+        choices = [[(rank, ids) for rank, ids in enumerate(tier) if ids] for tier in tiers]
         for choice in sorted(product(*choices), key=lambda choice: sum(rank for rank, _ in choice)):
-            given = {item: ids for item, (_, ids) in zip(tiers, choice, strict=True)}
-            found |= public.find(connection, given, limit)
             if len(found) >= limit:
                 break
+            given = {item: ids for item, (_, ids) in zip(query, choice, strict=True)}
+            found |= public.find(connection, given, limit, by_form=True)
         return found
 
     def _readings(self, query: dict[str, str]) -> list[dict[str, str]]:
@@ -130,10 +130,7 @@ class Directory:
             )
         with self._reading() as connection:
             for forgiving, reading in product((False, True), self._readings(query)):
-                tiers = self._known(connection, reading)
-                for item, text in reading.items() if forgiving else ():
-                    tiers[item] += self.index(item).alike(text)
-                if found := self._search(connection, tiers, limit):
+                if found := self._search(connection, reading, forgiving, limit):
                     return list(found.values())[:limit]
         return []
 

@@ -3,16 +3,17 @@
 import gc
 import tempfile
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from sqlalchemy import Connection, Engine, delete, func, insert, select, update
+from sqlalchemy import Connection, Engine, Index, delete, func, insert, select, update
 from tqdm import tqdm
 
 from idas.directory.cleaning import clean
 from idas.directory.database import open_database, read_settings, sqlite_file, writing
-from idas.directory.directory import Directory
+from idas.directory.directory import Directory, cache_slot
 from idas.directory.importers import read_sources
 from idas.directory.listing import KINDS, DirectoryError
 from idas.directory.merging import Merger
@@ -20,6 +21,7 @@ from idas.directory.names import Customs, customs
 from idas.directory.schema import audit, history, listings, respellings
 from idas.directory.summary import Summary
 from idas.directory.writer import Writer, batches, log_action, set_setting
+from idas.recognition.sounds import cached_sounds
 from idas.tables import TableError
 from lexicon.language import load_language
 from lexicon.text import words
@@ -45,6 +47,17 @@ def _customs(connection: Connection, language: str | None = None) -> Customs:
         set_setting(connection, "language", language)
         set_setting(connection, "id")
     return customs(load_language(stored or language or ""))
+
+
+def _build(indexes: list[Index], writer: Writer, dry_run: bool) -> None:
+    """The names are pronounced, into the cache, while the database sorts on another core."""
+    own_id = read_settings(writer.connection)["id"]
+    with ThreadPoolExecutor(1) as pool:
+        built = pool.map(lambda index: index.create(writer.connection), indexes)
+        for kind in () if dry_run else KINDS:
+            if texts := writer.spoken(kind):
+                cached_sounds(texts, writer.customs.language, cache_slot(own_id, kind))
+        list(built)
 
 
 def _load(
@@ -85,8 +98,8 @@ def _load(
                     else ""
                 )
                 raise TableError(f"{file}: holds no listings{cause}")
-    for index in indexes:
-        index.create(connection)
+    if indexes:
+        _build(indexes, writer, options.dry_run)
     merger = Merger(
         writer,
         first,

@@ -1,7 +1,7 @@
 """One kind of name in memory: every form of every listed name, for voice and for typing."""
 
 from bisect import bisect_left
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -23,6 +23,15 @@ _MOST_ALIKE = 12
 def respelled(text: str, respellings: Mapping[str, str], customs: Customs) -> str:
     whole = respellings.get(customs.key(text))
     return whole or " ".join(respellings.get(customs.key(word), word) for word in text.split())
+
+
+def _outline(keys: Sequence[str]) -> tuple[Indices, NDArray[np.uint32]]:
+    """Each key's length, and a bit for each letter that it has."""
+    lengths = np.fromiter(map(len, keys), np.int64)
+    codes = np.frombuffer("".join(keys).encode("utf-32-le", "replace"), np.uint32)
+    letters = np.zeros(len(keys), np.uint32)
+    np.bitwise_or.at(letters, np.repeat(np.arange(len(keys)), lengths), np.uint32(1) << codes % 32)
+    return lengths, letters
 
 
 class NameIndex:
@@ -91,19 +100,25 @@ class NameIndex:
         return [self._keys[form] for form in order], np.array(order, np.int64)
 
     @cached_property
-    def _by_form(self) -> tuple[Indices, Indices]:
-        order = np.argsort(self._form, kind="stable")
-        return order, np.searchsorted(self._form[order], np.arange(len(self.forms) + 1))
+    def _outlines(self) -> tuple[Indices, NDArray[np.uint32]]:
+        return _outline(self._keys)
 
-    def _names_of(self, forms: Sequence[int]) -> list[int]:
-        order, starts = self._by_form
-        places = {
-            int(p) for form in forms for p in self._name[order[starts[form] : starts[form + 1]]]
-        }
-        return self.ids[sorted(places, key=lambda p: -self.counts[p])[:_MOST_ALIKE]].tolist()
+    def _slips(self, key: str) -> Iterator[tuple[int, int]]:
+        """The forms that are a slip or two from `key`, each after its distance."""
+        most = min(2, (len(key) + 1) // 4)
+        (lengths, letters), (length, own) = self._outlines, _outline([key])
+        # A slip adds one letter at most, and takes one away.
+        apart = np.maximum(np.bitwise_count(letters & ~own), np.bitwise_count(own & ~letters))
+        close = np.flatnonzero(apart <= most)
+        near = close[np.abs(lengths[close] - length) <= most].tolist()
+        keys = [self._keys[form] for form in near]
+        for _, distance, at in process.extract(
+            key, keys, scorer=OSA.distance, score_cutoff=most, limit=None
+        ):
+            yield int(distance), near[at]
 
     def alike(self, text: str) -> list[list[int]]:
-        """The ids of the names that sound like `text`, then of those one slip away, then two."""
+        """The ids of the forms that sound like `text`, then of those one slip away, then two."""
         if not len(self):
             return []
         language, compiled = self._customs.language, self.vocabulary.compiled
@@ -115,14 +130,14 @@ class NameIndex:
             [],
             [],
         ]
-        key = self._customs.key(text)
-        slips = min(2, (len(key) + 1) // 4)
-        found = process.extract(
-            key, self._keys, scorer=OSA.distance, score_cutoff=slips, limit=None
-        )
-        for _, distance, form in found:
-            tiers[max(1, int(distance))].append(form)
-        return [self._names_of(forms) for forms in tiers]
+        for distance, form in self._slips(self._customs.key(text)):
+            tiers[max(1, distance)].append(form)
+        priors, seen = self.vocabulary.log_priors, {self._customs.key(text)}
+        for tier in tiers:
+            new = {form for form in tier if self._keys[form] not in seen}
+            tier[:] = sorted(new, key=lambda form: (-priors[form], form))[:_MOST_ALIKE]
+            seen.update(self._keys[form] for form in tier)
+        return [self.form_ids[tier].tolist() for tier in tiers]
 
     def spread(self, counted: Sequence[Sequence[int]]) -> Weights:
         """A count for every name, from pairs of an id and a count."""
@@ -140,7 +155,8 @@ class NameIndex:
         weights = self.to_names(marked) * counts
         if key and not weights.any():
             for rank, ids in enumerate(self.alike(prefix)):
-                weights[self.places(ids)] += counts[self.places(ids)] * 1e-3**rank
+                marked[np.searchsorted(self.form_ids, ids)] = 1e-3**rank
+            weights = self.to_names(marked) * counts
         found = np.flatnonzero(weights)
         if len(found) > limit:
             found = found[np.argpartition(-weights[found], limit)[:limit]]

@@ -9,6 +9,8 @@ from functools import cache
 from typing import Any
 
 from sqlalchemy import (
+    BindParameter,
+    ColumnElement,
     Connection,
     Select,
     Table,
@@ -34,11 +36,24 @@ _SHOWN = [
 ]
 
 
-def _matching(table: Table, items: tuple[str, ...], *columns: Any) -> Select[Any]:
+def _named(table: Table, item: str, items: tuple[str, ...], by_form: bool) -> ColumnElement[bool]:
+    column = table.c[f"{item}_id"]
+    ids: BindParameter[int] = bindparam(item, expanding=True)
+    if not by_form:
+        return column.in_(ids)
+    meant = select(forms.c.name_id).where(forms.c.id.in_(ids))
+    if item == "first_name" and {"city", "surname"} <= set(items):
+        # Thousands of names are said as "María". It is quicker to check the family's few.
+        return meant.where(forms.c.name_id == column).exists()
+    return column.in_(meant)
+
+
+def _matching(
+    table: Table, items: tuple[str, ...], *columns: Any, by_form: bool = False
+) -> Select[Any]:
     """`other_names` holds only listed listings."""
     statement = select(*columns).where(*([_LISTED] if table is listings else []))
-    for item in items:
-        statement = statement.where(table.c[f"{item}_id"].in_(bindparam(item, expanding=True)))
+    statement = statement.where(*(_named(table, item, items, by_form) for item in items))
     # Said outright, so that the planner sees that the companies' index applies.
     return (
         statement.where(table.c.company_id > literal_column("0"))
@@ -48,21 +63,26 @@ def _matching(table: Table, items: tuple[str, ...], *columns: Any) -> Select[Any
 
 
 @cache
-def _found(items: tuple[str, ...]) -> tuple[Select[Any], Select[Any]]:
-    aliased = listings.c.id.in_(_matching(other_names, items, other_names.c.id))
+def _found(items: tuple[str, ...], by_form: bool) -> tuple[Select[Any], Select[Any]]:
+    aliased = listings.c.id.in_(_matching(other_names, items, other_names.c.id, by_form=by_form))
     statements = (
-        _matching(listings, items, listings.c.id, *_SHOWN),
+        _matching(listings, items, listings.c.id, *_SHOWN, by_form=by_form),
         select(listings.c.id, *_SHOWN).where(_LISTED, aliased),
     )
     return statements[0].limit(bindparam("most")), statements[1].limit(bindparam("most"))
 
 
-def find(connection: Connection, given: Given, limit: int) -> dict[int, Listing]:
-    """Up to `limit` listings by their own names, and as many again by their aliases."""
+def find(
+    connection: Connection, given: Given, limit: int, by_form: bool = False
+) -> dict[int, Listing]:
+    """Up to `limit` listings by their own names, and as many again by their aliases.
+
+    With `by_form`, the ids are of ways to say a name, and stand for every name that is said so.
+    """
     values = {**given, "most": limit}
     rows = (
         row
-        for statement in _found(tuple(given))
+        for statement in _found(tuple(given), by_form)
         for row in sorted(connection.execute(statement, values))
     )
     return {row[0]: Listing(*row[1:]) for row in rows}
@@ -83,14 +103,6 @@ def _counted(wanted: tuple[str, ...], items: tuple[str, ...]) -> Any:
 def count(connection: Connection, wanted: tuple[str, ...], given: Given) -> list[tuple[int, ...]]:
     """The ids of the `wanted` items that occur together, each time with how many listings."""
     return list(map(tuple, connection.execute(_counted(wanted, tuple(given)), dict(given))))
-
-
-_MEANT = select(forms.c.id, forms.c.name_id).where(forms.c.id.in_(bindparam("ids", expanding=True)))
-
-
-def names_said_as(connection: Connection, form_ids: Sequence[int]) -> Sequence[Any]:
-    """Pairs of a form's id and a name's, to search with: they may include unlisted names."""
-    return connection.execute(_MEANT, {"ids": form_ids}).all()
 
 
 def listed_forms(connection: Connection, kind: str) -> Sequence[Any]:

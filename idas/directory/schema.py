@@ -48,7 +48,7 @@ listings = Table(
 )
 _c = listings.c
 Index("by_surname", _c.surname_id, _c.first_name_id, _c.city_id, _c.unlisted)
-Index("by_city", _c.city_id, _c.surname_id, _c.unlisted)
+Index("by_city", _c.city_id, _c.surname_id, _c.first_name_id, _c.unlisted)
 Index("by_first_name", _c.first_name_id)
 Index("by_identity", _c.identity)
 for _name, _columns, _rows in (
@@ -75,11 +75,12 @@ names = Table(
 forms = Table(
     "forms",
     metadata,
-    Column("id", BigInteger, nullable=False, index=True),
-    Column("name_id", BigInteger, nullable=False),
+    Column("id", BigInteger, primary_key=True),
+    Column("name_id", BigInteger, primary_key=True),
     Column("kind", Text, nullable=False),
     Column("text", Text, nullable=False),
     Column("share", Float, nullable=False),
+    sqlite_with_rowid=False,
 )
 respellings = Table(
     "respellings",

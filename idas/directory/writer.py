@@ -74,6 +74,7 @@ class Writer:
         self._listed: Counter[int] = Counter()
         self._ids = {kind: Memo(partial(self._name_id, kind)) for kind in KINDS}
         self._surnames = Memo(customs.split_surnames)
+        self._forms = {kind: Memo(partial(customs.forms, kind)) for kind in KINDS}
 
     def _name_id(self, kind: str, text: str) -> int:
         number = self.customs.number(kind, text)
@@ -194,6 +195,12 @@ class Writer:
                 ]:
                     self.connection.execute(insert(history), new)
 
+    def spoken(self, kind: str) -> list[str]:
+        """Every way to say the listed names of this kind that have been added."""
+        added = (self._texts[n] for n, count in self._listed.items() if n and count > 0)
+        forms = self._forms[kind].each(text for own, text in added if own == kind)
+        return list({text: None for ways in forms for text, _ in ways.values()})
+
     def finish(self) -> set[str]:
         """Store the names' counts, and return the kinds of name that changed."""
         names, changed = schema.names, set()
@@ -217,7 +224,7 @@ class Writer:
             forms = [
                 (form, number, kind, *said)
                 for number, kind, text, _ in new
-                for form, said in self.customs.forms(kind, text).items()
+                for form, said in self._forms[kind][text].items()
             ]
             for table, rows in ((names, new), (schema.forms, forms)):
                 self._insert(

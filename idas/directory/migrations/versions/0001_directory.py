@@ -46,7 +46,7 @@ def upgrade() -> None:
     op.create_index(
         "by_surname", "listings", ["surname_id", "first_name_id", "city_id", "unlisted"]
     )
-    op.create_index("by_city", "listings", ["city_id", "surname_id", "unlisted"])
+    op.create_index("by_city", "listings", ["city_id", "surname_id", "first_name_id", "unlisted"])
     op.create_index("by_first_name", "listings", ["first_name_id"])
     op.create_index("by_identity", "listings", ["identity"])
     for name, columns, rows in (
@@ -63,9 +63,13 @@ def upgrade() -> None:
     op.create_table(
         "names", _key("id", _ID), *_texts("kind", "text"), _required("listed", sa.Integer)
     )
-    ids = _required("id", sa.BigInteger), _required("name_id", sa.BigInteger)
-    op.create_table("forms", *ids, *_texts("kind", "text"), _required("share", sa.Float))
-    op.create_index("ix_forms_id", "forms", ["id"])
+    op.create_table(
+        "forms",
+        *(_key(name, sa.BigInteger) for name in ("id", "name_id")),
+        *_texts("kind", "text"),
+        _required("share", sa.Float),
+        sqlite_with_rowid=False,
+    )
     op.create_table("respellings", _key("key", sa.Text), *_texts("respelling"))
     op.create_table("settings", _key("name", sa.Text), *_texts("value"))
 
