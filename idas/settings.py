@@ -26,7 +26,7 @@ class Network(_Section, frozen=True):
     listen: str = "127.0.0.1"
     advertise: str = ""  # The address that peers reach us at, if it is not `listen`.
     peers: tuple[str, ...] = ()
-    hosts: tuple[str, ...] = ()  # Names under which browsers may open the phone.
+    hosts: tuple[str, ...] = ()  # Names under which browsers may open the phone and console.
     rtp_ports: tuple[Port, Port] = (30_000, 32_000)
 
     def __post_init__(self) -> None:
@@ -73,18 +73,25 @@ class Hours(_Section, frozen=True):
 
 class Operators(_Section, frozen=True):
     number: str = ""  # Where "operator" is transferred when nobody is at a console.
+    wait_seconds: Positive = 45  # For an operator, before the caller may leave a message.
+    react_seconds: Positive = 10  # For one who has heard a task to touch it.
     time_zone: str = ""
     hours: tuple[Hours, ...] = ()
 
     def __post_init__(self) -> None:
         try:
-            _ = self.time_zone and ZoneInfo(self.time_zone)
+            _ = self.zone
         except ZoneInfoNotFoundError as error:
             raise ValueError(f"unknown time zone {self.time_zone!r}") from error
 
+    @property
+    def zone(self) -> ZoneInfo | None:
+        """None is the machine's."""
+        return ZoneInfo(self.time_zone) if self.time_zone else None
+
     def is_open(self, moment: datetime) -> bool:
         """Hours that close before they open run past midnight."""
-        local = moment.astimezone(ZoneInfo(self.time_zone) if self.time_zone else None)
+        local = moment.astimezone(self.zone)
         today, yesterday, now = _DAYS[local.weekday()], _DAYS[local.weekday() - 1], local.time()
         return not self.hours or any(
             today in h.days and h.opens <= now < h.closes

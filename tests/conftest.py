@@ -1,9 +1,13 @@
 import os
+import uuid
 from functools import cache
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from sqlalchemy import create_engine, make_url
+
+from idas.directory.imports import ImportOptions, import_files
 
 settings.register_profile("quick", max_examples=40, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
@@ -69,3 +73,26 @@ def write(tmp_path):
         return tmp_path / name
 
     return write
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def db(request, tmp_path, missing):
+    if request.param == "sqlite":
+        yield tmp_path / "directory.db"
+        return
+    if not (server := os.environ.get("IDAS_TEST_POSTGRES")):
+        missing("needs IDAS_TEST_POSTGRES, the URL of a server on which databases may be created")
+    name, engine = f"idas_{uuid.uuid4().hex}", create_engine(server, isolation_level="AUTOCOMMIT")
+    with engine.connect() as connection:
+        connection.exec_driver_sql(f"CREATE DATABASE {name} ENCODING 'UTF8' TEMPLATE template0")
+        yield make_url(server).set(database=name).render_as_string(hide_password=False)
+        connection.exec_driver_sql(f"DROP DATABASE {name} WITH (FORCE)")
+    engine.dispose()
+
+
+@pytest.fixture
+def load(db, write):
+    def load(text, language="en", name="listings.csv", **options):
+        return import_files([write(text, name)], db, language, ImportOptions(**options))
+
+    return load

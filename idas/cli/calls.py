@@ -71,7 +71,7 @@ def call(options: Options) -> None:
 
 
 def demo(options: Options) -> None:
-    """Build a sample directory and place a spoken call; with --serve, open the browser phone."""
+    """Place a spoken call on a sample directory; with --serve, open the phone and console."""
     from idas import demo as sample
     from idas.dialogue.recorded_caller import place_call
     from idas.directory.directory import Directory

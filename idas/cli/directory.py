@@ -54,10 +54,10 @@ def import_(options: Options) -> None:
 
 
 def undo(options: Options) -> None:
-    """Take back the latest import. What it made unlisted stays unlisted."""
+    """Take back the latest import or edit. What it made unlisted stays unlisted."""
     from idas.directory.imports import undo_import
 
-    show(f"Undid the import of {undo_import(options.db)}.")
+    show(f"Undid the latest {undo_import(options.db)}.")
 
 
 def lookup(options: Options) -> None:

@@ -6,7 +6,7 @@ import os
 import sys
 from collections.abc import Sequence
 
-from idas.cli import calls, directory, models, recognition, serving
+from idas.cli import calls, desk, directory, models, recognition, serving
 from idas.cli.common import complain
 
 
@@ -15,7 +15,7 @@ def parser() -> argparse.ArgumentParser:
         prog="idas", description="Telephone directory assistance, in Spanish and English."
     )
     commands = top.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in (calls, directory, recognition, serving, models):
+    for module in (calls, directory, recognition, serving, desk, models):
         module.register(commands)
     return top
 

@@ -6,13 +6,17 @@ import logging
 import signal
 import threading
 import webbrowser
-from collections.abc import Sequence
+from collections.abc import MutableMapping, Sequence
 from contextlib import AsyncExitStack, suppress
 from functools import partial
 from time import monotonic
 from typing import NamedTuple
 
+from idas.cli.console import Console
+from idas.desk.accounts import Accounts
+from idas.desk.live import HEARTBEAT
 from idas.desk.log import CallLog
+from idas.desk.queue import Queue
 from idas.dialogue.service import Application, Service
 from idas.directory.directory import Directory
 from idas.directory.listing import KINDS, DirectoryError
@@ -43,12 +47,11 @@ class Node:
         application: Application,
         examples: Sequence[str] = (),
     ) -> None:
-        self._directory, self._examples, self._log = (
-            directory,
-            list(examples),
-            CallLog(directory.engine),
-        )
-        self.service = service = Service(recognizer, directory, settings, self._log)
+        self._directory, self._examples = directory, list(examples)
+        self._log = CallLog(directory.engine, settings.operators.zone)
+        self._queue = Queue(directory.engine, settings.operators)
+        self.service = service = Service(recognizer, directory, settings, self._log, self._queue)
+        self._pages: list[str] = []
         synthesiser = choose_synthesiser(
             recognizer.language, recognizer.bundle.profile, settings.voice.model
         )
@@ -80,10 +83,35 @@ class Node:
                 log.error("%s", error)
             await asyncio.sleep(_REFRESH)
 
+    async def _show_calls(self) -> None:
+        while True:
+            try:
+                await self._queue.publish(self.service.live.values())
+            except DirectoryError as error:
+                log.error("%s", error)
+            await asyncio.sleep(HEARTBEAT)
+
+    async def _start_web(
+        self, stack: AsyncExitStack, port: int, transfers: MutableMapping[str, str]
+    ) -> None:
+        service, home = self.service, f"http://localhost:{port}"
+        console = Console(self._directory, service.settings, service.recognizer.bundle.profile)
+        stack.callback(console.stop)
+        stack.callback(asyncio.create_task(console.keep_running()).cancel)
+        web = WebServer(self.exchange, transfers, self._examples, console.port)
+        stack.push_async_callback(web.stop)
+        await web.start(port)
+        link = await asyncio.to_thread(Accounts(self._directory.engine).first_link)
+        self._pages = [f"{home}/welcome/{link}" if link else f"{home}/", f"{home}/phone/"]
+        log.info("The browser phone is at %s/phone/ and the console at %s/", home, home)
+        if link:
+            log.info("Make the first account with this one-time link: %s", self._pages[0])
+
     async def start(self, stack: AsyncExitStack, ports: Ports) -> None:
         """The web server comes last, so that /readyz means every line is open."""
         exchange, settings = self.exchange, self.service.settings
         stack.callback(exchange.voice.close)
+        stack.callback(self._queue.close)
         stack.callback(self.service.workers.shutdown, cancel_futures=True)
         audiosocket = AudioSocketServer(exchange, can_transfer=bool(ports.http))
         if ports.audiosocket:
@@ -97,12 +125,9 @@ class Node:
             await sip.start()
             log.info("SIP on %s port %d", settings.network.listen, ports.sip)
         if ports.http:
-            stack.push_async_callback(
-                (web := WebServer(exchange, audiosocket.destinations, self._examples)).stop
-            )
-            await web.start(ports.http)
-            log.info("The browser phone is at http://localhost:%d/", ports.http)
-        stack.callback(asyncio.create_task(self._keep_house()).cancel)
+            await self._start_web(stack, ports.http, audiosocket.destinations)
+        for job in (self._keep_house(), self._show_calls()):
+            stack.callback(asyncio.create_task(job).cancel)
         stack.push_async_callback(exchange.close)
 
     async def _serve(self, ports: Ports, open_browser: bool) -> None:
@@ -113,10 +138,8 @@ class Node:
         async with AsyncExitStack() as stack:
             await self.start(stack, ports)
             gc.freeze()  # Otherwise each full collection walks every name, and the audio stutters.
-            if open_browser:
-                threading.Thread(
-                    target=webbrowser.open, args=[f"http://localhost:{ports.http}/"], daemon=True
-                ).start()
+            for page in self._pages if open_browser else ():
+                threading.Thread(target=webbrowser.open, args=[page], daemon=True).start()
             await stop.wait()
 
     def run(self, ports: Ports, open_browser: bool = False) -> None:

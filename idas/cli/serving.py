@@ -34,7 +34,10 @@ def _application(path: Path | None) -> "Application":
 
 
 def serve(options: Options) -> None:
-    """Take calls by SIP, from Asterisk, or from a browser. With no port given, just the browser."""
+    """Take calls by SIP, from Asterisk, or from a browser. With no port given, just the browser.
+
+    The operators' console is on the HTTP port.
+    """
     from idas.cli.node import Node, Ports
     from idas.directory.directory import Directory
     from idas.settings import Settings, load_settings
@@ -59,11 +62,10 @@ def serve_demo(
     options: Options, recognizer: "Recognizer", directory: "Directory", examples: list[str]
 ) -> None:
     from idas.cli.node import Node, Ports
-    from idas.settings import Calls, Settings
+    from idas.settings import Settings
 
     logging.getLogger("idas").setLevel(logging.INFO)
-    settings = Settings(calls=Calls(keep_audio=False))
-    Node(recognizer, directory, settings, _application(None), examples).run(
+    Node(recognizer, directory, Settings(), _application(None), examples).run(
         Ports(http=options.http), open_browser=True
     )
 
@@ -72,7 +74,9 @@ def register(commands: Commands) -> None:
     parser = command(commands, "serve", serve, "db", "language?", "model", quiet_log=False)
     parser.add_argument("--sip", type=port, metavar="PORT", help="UDP")
     parser.add_argument("--audiosocket", type=port, metavar="PORT")
-    parser.add_argument("--http", type=port, metavar="PORT", help="the browser phone, and /readyz")
+    parser.add_argument(
+        "--http", type=port, metavar="PORT", help="the console, the browser phone, and /readyz"
+    )
     parser.add_argument("--settings", "--config", type=Path, metavar="FILE", help="a TOML file")
     parser.add_argument(
         "--app", type=Path, metavar="FILE", help="a Python file with your own `async def app(call)`"

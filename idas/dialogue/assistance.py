@@ -5,7 +5,7 @@ from functools import partial
 from idas.dialogue.call import Call
 from idas.dialogue.evidence import Item
 from idas.dialogue.inquiry import Conclusion, Inquiry
-from idas.dialogue.ladder import SURE, Ladder, best_offer
+from idas.dialogue.ladder import SURE, Ladder, Offer, best_offer
 from idas.dialogue.namesakes import narrow
 from idas.dialogue.turns import GoBack, StartOver, WantsOperator
 from idas.directory.listing import Listing
@@ -15,6 +15,7 @@ from lexicon.text import written
 MOST_READ = 5  # Listings that are read out when nothing tells them apart.
 _MOST_NAMESAKES = 500
 _WORTH_OFFERING = 0.25
+_SETTLED = 0.9  # From here on, an operator is shown a name as settled.
 _MOST_STEPS_BACK, _MOST_READINGS = 6, 4
 
 
@@ -54,12 +55,39 @@ class _Search:
         return Ladder(
             self.call,
             item,
+            self.call.prompts(item.name),
             lambda: self.call.directory.index(item.name).vocabulary,
             partial(self.inquiry.chances, item),
+            context=self._context,
         )
 
+    def _offer(self, item: Item) -> Offer:
+        vocabulary = self.call.directory.index(item.name).vocabulary
+        return best_offer(vocabulary, self.inquiry.chances(item), True)
+
+    def _context(self) -> dict[Item, str]:
+        context = dict.fromkeys(self.items, "")
+        for item in self.items:
+            if item.settled:
+                context[item] = next(iter(item.allowed or ()), "")
+            elif item.is_known and (offer := self._offer(item)).probability >= _SETTLED:
+                context[item] = offer.names[0]
+        return context
+
     async def _climb(self, item: Item) -> None:
-        rung = await self._ladder(item).climb()
+        try:
+            rung = await self._ladder(item).climb()
+        except WantsOperator:
+            return await self._on_request(item)
+        self._reached(item, rung)
+
+    async def _on_request(self, item: Item) -> None:
+        """A caller who asks for an operator gets one for the item in hand."""
+        if not await self.call.operators.are_there():
+            raise WantsOperator
+        self._reached(item, await self._ladder(item).ask_operator())
+
+    def _reached(self, item: Item, rung: str) -> None:
         # A name that was refused as part of a whole listing was not right first time.
         self.rungs[item.name] = (
             "second"
@@ -67,12 +95,18 @@ class _Search:
             else rung
         )
         if rung == "failed":
+            self.call.log("item", item=item.name, rung=rung)
             raise WantsOperator
 
     async def _gather(self, item: Item, lead: Speech) -> None:
         call, ladder = self.call, self._ladder(item)
-        prompt = lead + call.prompts(item.name)
-        answer = await call.tell(prompt, item, "spoken", ladder.vocabulary, ladder.chances)
+        if item.settled or any(own.allowed == [] for own in self.items):  # By an operator.
+            return
+        try:
+            prompt = lead + ladder.question
+            answer = await call.tell(prompt, item, "spoken", ladder.vocabulary, ladder.chances)
+        except WantsOperator:
+            return await self._on_request(item)
         if answer.unknown and item.name in ("city", "first_name") and len(self.items) > 1:
             return
         if not item.is_known:
@@ -99,14 +133,7 @@ class _Search:
     def _least_sure(self) -> Item | None:
         """The first item in doubt, or else the least certain."""
         sureness = {
-            item: min(
-                SURE,
-                best_offer(
-                    self.call.directory.index(item.name).vocabulary,
-                    self.inquiry.chances(item),
-                    True,
-                ).probability,
-            )
+            item: min(SURE, self._offer(item).probability)
             for item in self.items
             if item.is_known and not item.settled
         }
@@ -118,13 +145,14 @@ class _Search:
             conclusion = await self.call.work(self.inquiry.conclude)
             if conclusion and conclusion.probability >= SURE:
                 return conclusion
-            if (
-                conclusion
-                and conclusion.probability >= _WORTH_OFFERING
-                and not self._offered
-                and await self._is_it(conclusion)
-            ):
-                return conclusion
+            if conclusion and conclusion.probability >= _WORTH_OFFERING and not self._offered:
+                try:
+                    if await self._is_it(conclusion):
+                        return conclusion
+                except WantsOperator:
+                    doubtful = await self.call.work(self._least_sure)
+                    await self._on_request(doubtful or self.items[-1])
+                    continue
             if any(item.allowed == [] for item in self.items):
                 return None
             if (item := await self.call.work(self._least_sure)) is None:
@@ -149,7 +177,9 @@ class _Search:
         else:
             raise WantsOperator
         for item in self.items:
-            self.call.log("item", item=item.name, rung=self.rungs.get(item.name, "first"))
+            rung = "operator" if item.by_operator else self.rungs.get(item.name, "first")
+            name = conclusion.names.get(item.name, "") if conclusion else ""
+            self.call.log("item", item=item.name, rung=rung, name=name)
         readings = conclusion.readings if conclusion else []
         given = [{name: [number] for name, number in reading} for reading in readings]
         found = await self.call.work(

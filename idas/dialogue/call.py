@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Literal
 
@@ -13,6 +13,7 @@ from idas.desk.operators import Task
 from idas.dialogue.evidence import Item, Said, recognise
 from idas.dialogue.ladder import SURE, Ladder
 from idas.dialogue.mail import send_mail
+from idas.dialogue.operators import Operators
 from idas.dialogue.turns import Turns, Understood
 from idas.directory.directory import Directory
 from idas.directory.listing import DirectoryError, Listing
@@ -50,6 +51,10 @@ class Call(Turns):
     """Any method raises `HangUp` once the caller is gone, which ends the application."""
 
     _lookups = 0
+
+    @cached_property
+    def operators(self) -> Operators:
+        return Operators(self)
 
     @property
     def directory(self) -> Directory:
@@ -216,7 +221,7 @@ class Call(Turns):
         vocabulary, record = await self.work(partial(self._vocabulary, names)), Item(item)
         weigh = partial(record.chances, self.service.recognizer, vocabulary)
         await self.tell(prompt, record, "spoken", lambda: vocabulary, weigh)
-        rung = await Ladder(self, record, lambda: vocabulary, weigh, sure).climb()
+        rung = await Ladder(self, record, _speech(prompt), lambda: vocabulary, weigh, sure).climb()
         self.log("item", item=item, rung=rung)
         return record.allowed[0] if record.allowed else None
 
@@ -232,29 +237,16 @@ class Call(Turns):
         self.record.listings += found
         return found
 
-    async def operator(self, item: Item | str) -> str | None:
+    async def operator(self, item: str) -> str | None:
         """An operator's reading of one item: blank if it is not listed, None if nobody is there."""
-        item, desk = Item(item) if isinstance(item, str) else item, self.service.desk
-        if not (
-            desk
-            and desk.is_staffed()
-            and self.service.settings.operators.is_open(datetime.now(UTC))
-        ):
-            return None
-        self.log("operator", item=item.name)
-        task = asyncio.ensure_future(
-            desk.complete(Task(self.record, item.name, list(item.refused)))
-        )
-        try:
-            await self.say(self.prompts("hold"))
-            return await task
-        finally:
-            task.cancel()
+        task = Task(self.record, item, can_transfer=self.line.can_transfer)
+        verdict = await self.operators.consult(task)
+        return None if verdict is None else verdict.names.get(item, "")
 
     def dialled(self, number: str) -> str | None:
         """What would be dialled: only a number from this call's listings or from the settings."""
         settings = self.service.settings
-        known = {*settings.transfers.numbers, settings.operators.number}
+        known = {*settings.transfers.numbers, settings.operators.number, *self.operators.numbers}
         known |= {own for listing in self.record.listings for own in listing.numbers}
         allowed = self.line.can_transfer and number in known
         return self.service.numbering.dialled(number, settings.transfers) if allowed else None
@@ -276,6 +268,8 @@ class Call(Turns):
     async def hand_over(self) -> None:
         """Give the whole call to a person, or else take a message."""
         operators, self.record.outcome = self.service.settings.operators, "operator"
+        if self.line.can_transfer:
+            await self.operators.consult(Task(self.record, "", can_transfer=True))
         is_open = operators.is_open(datetime.now(UTC))
         if is_open and operators.number and self.dialled(operators.number):
             await self.connect(operators.number)

@@ -58,6 +58,7 @@ class Item:
     allowed: list[str] | None = None  # It is one of these: confirmed, typed, or from an operator.
     refused: list[str] = field(default_factory=list)
     settled: bool = False
+    by_operator: bool = False
     result: Recognition = field(default_factory=Recognition)  # The latest, for the call log.
 
     @property

@@ -1,12 +1,14 @@
 """The paper's ladder for one item: first candidate, second, spelling, and then an operator."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 from rapidfuzz.distance import Levenshtein
 
+from idas.desk.operators import Task
 from idas.dialogue.evidence import Chances, Item
 from idas.recognition.vocabulary import Vocabulary
 from idas.voice.speech import Speech
@@ -19,6 +21,7 @@ if TYPE_CHECKING:
 
 SURE = 0.99
 _WORTH_OFFERING = 0.08
+_MOST_TASKS = 3  # For one item. In the last, the operator cannot ask again.
 _RIVAL = 0.03  # A name this likely, and one phone away, makes us spell ours back.
 
 
@@ -49,9 +52,12 @@ class Ladder:
 
     call: "Call"
     item: Item
+    question: Speech
     vocabulary: Callable[[], Vocabulary]
     chances: Callable[[], Chances]
     sure: float = SURE  # From here on, a name is not confirmed.
+    # In a directory search: all its items, each with its name if that is sure.
+    context: Callable[[], Mapping[Item, str]] = dict
 
     async def _offer(self) -> Offer:
         return await self.call.work(
@@ -89,8 +95,56 @@ class Ladder:
             if answer.keys or item.spelled:
                 return
 
+    def _task(self, context: Mapping[Item, str], can_ask_again: bool) -> Task:
+        self.chances()
+        return Task(
+            self.call.record,
+            self.item.name,
+            list(self.item.refused),
+            {candidate.name: candidate.probability for candidate in self.item.result.candidates},
+            {item.name: "" if item is self.item else name for item, name in context.items()},
+            [] if context else self.vocabulary().names,
+            can_ask_again,
+            self.call.line.can_transfer,
+        )
+
+    def _corrected(self, item: Item, rung: str) -> None:
+        if item.allowed:
+            turn = self.call.record.spoken_turn(item.name)
+            self.call.log("correction", item=item.name, name=item.allowed[0], rung=rung, turn=turn)
+
+    async def ask_operator(self) -> str:
+        """The last rung alone."""
+        call, item = self.call, self.item
+        for tasks_left in reversed(range(_MOST_TASKS if await call.operators.are_there() else 0)):
+            item.allowed, context = None, await call.work(self.context)
+            task = await call.work(partial(self._task, context, tasks_left > 0))
+            if (verdict := await call.operators.consult(task)) is None:
+                break
+            if verdict.outcome == "again":
+                item.spelled, prompt = None, call.prompts("again") + self.question
+                await call.tell(prompt, item, "spoken", self.vocabulary, self.chances)
+                continue
+            item.settle([])
+            for own in context or [item]:
+                if name := verdict.names.get(own.name):
+                    own.refused.clear()
+                    own.settle([name])
+                    own.by_operator = True
+                    self._corrected(own, "operator")
+            return "operator"
+        return "failed"
+
     async def climb(self) -> str:
         """Settle the item, and name the rung that did it. It is "failed" if none did."""
+        if not (rung := await self._climb_alone()):
+            self.item.allowed = None
+            return await self.ask_operator()
+        if rung != "first":
+            self._corrected(self.item, rung)
+        return rung
+
+    async def _climb_alone(self) -> str | None:
         item = self.item
         for rung in ("first", "second"):
             offer = await self._offer()
@@ -105,9 +159,4 @@ class Ladder:
                 break
             if await self._confirmed(offer):
                 return "spelled"
-        item.allowed = None
-        if (name := await self.call.operator(item)) is None:
-            return "failed"
-        item.refused.clear()
-        item.settle([name] if name else [])
-        return "operator"
+        return None

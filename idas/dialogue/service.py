@@ -49,6 +49,7 @@ class Service:
             settings or Settings(),
         )
         self.call_log, self.desk = call_log, desk
+        self.live: dict[Line, CallRecord] = {}
         self.prompts = Prompts(recognizer.language, self.settings.voice)
         self.numbering = Numbering(self.settings.country or self.prompts.country)
         self.commands = self.choices(self.prompts.commands)
@@ -105,11 +106,12 @@ class Service:
 
     async def answer(self, line: Line, application: Application) -> CallRecord:
         """See one call through. Whatever goes wrong in it ends that call alone."""
-        record = CallRecord(line.id, line.kind, line.caller)
+        record = self.live[line] = CallRecord(line.id, line.kind, line.caller)
         try:
             with suppress(HangUp):
                 await self._attend(Call(line, self, record), application)
         finally:
+            del self.live[line]
             record.seconds = round(line.elapsed, 2)
             await line.hang_up()
         log.info(

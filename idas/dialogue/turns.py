@@ -102,7 +102,8 @@ class Turns:
         value, result = await self.work(partial(interpret, said))
         command = await self.work(partial(self._command, said, result, question.item))
         turn.candidates, turn.stages = result.candidates[:_SHOWN], turn.stages | result.stages
-        turn.understood = command or result.best or ""
+        turn.understood, turn.command = command or result.best or "", bool(command)
+        turn.letters = result.letters
         self.line.caption("caller", turn.understood)
         return command, Understood(value)
 

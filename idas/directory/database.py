@@ -32,7 +32,7 @@ def sqlite_file(database: str | Path) -> Path | None:
     return Path(url.database or "") if url.get_backend_name() == "sqlite" else None
 
 
-def _engine(database: str | Path, create: bool) -> Engine:
+def connect(database: str | Path, create: bool) -> Engine:
     if (path := sqlite_file(database)) is None:
         return create_engine(_url(database), pool_pre_ping=True, hide_parameters=True)
     if not path.is_file():
@@ -91,7 +91,7 @@ def _migrate(engine: Engine) -> None:
 def open_database(database: str | Path, create: bool = False) -> Engine:
     """`database` is a path or a URL."""
     try:
-        engine = _engine(database, create)
+        engine = connect(database, create)
     except ArgumentError as error:
         raise DirectoryError(f"not a database URL that can be used ({error})") from error
     except ImportError as error:

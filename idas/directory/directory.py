@@ -4,7 +4,7 @@ import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import lru_cache
-from itertools import product
+from itertools import islice, product
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 MOST_RESULTS = 100_000
 LONGEST_QUERY = 200  # Characters.
+_Given = tuple[tuple[str, tuple[int, ...]], ...]
 
 
 def cache_slot(directory_id: str, kind: str) -> str:
@@ -31,7 +32,7 @@ class Directory:
     """`database` is a path or a URL. It may be shared between threads, and sees changes at once."""
 
     def __init__(self, database: str | Path) -> None:
-        self.engine = open_database(database)
+        self.location, self.engine = str(database), open_database(database)
         with self._reading() as connection:
             settings = read_settings(connection)
         if "language" not in settings:
@@ -41,7 +42,7 @@ class Directory:
         self.customs = customs(self.language)
         self._indexes: dict[str, tuple[str | None, NameIndex]] = {}
         self._loading = threading.Lock()
-        self._narrowed = lru_cache(32)(self._counts)
+        self._narrowed = lru_cache(64)(self._counts)
 
     def close(self) -> None:
         self.engine.dispose()
@@ -106,7 +107,8 @@ class Directory:
             found |= public.find(connection, given, limit, by_form=True)
         return found
 
-    def _readings(self, query: dict[str, str]) -> list[dict[str, str]]:
+    def readings(self, query: dict[str, str]) -> list[dict[str, str]]:
+        """As it is, and with the surname taken for two."""
         first, second = self.customs.split_surnames(query.get("surname", ""))
         return [query, query | {"surname": first, "second_surname": second}] if second else [query]
 
@@ -121,6 +123,10 @@ class Directory:
     ) -> list[Listing]:
         """Exact matches, then nicknames and short forms; failing those, sound-alikes and slips."""
         asked = {"city": city, "surname": surname, "first_name": first_name, "company": company}
+        return list(self.matches(asked, limit).values())
+
+    def matches(self, asked: Mapping[str, str], limit: int) -> dict[int, Listing]:
+        """As `lookup`, by the listings' ids."""
         if not (query := {item: text.strip() for item, text in asked.items() if text.strip()}):
             raise DirectoryError("give a city, a surname, a first name or a company to look up")
         if not 0 < limit <= MOST_RESULTS or max(map(len, query.values())) > LONGEST_QUERY:
@@ -129,23 +135,28 @@ class Directory:
                 f"{MOST_RESULTS:,}"
             )
         with self._reading() as connection:
-            for forgiving, reading in product((False, True), self._readings(query)):
+            for forgiving, reading in product((False, True), self.readings(query)):
                 if found := self._search(connection, reading, forgiving, limit):
-                    return list(found.values())[:limit]
-        return []
+                    return dict(islice(found.items(), limit))
+        return {}
 
-    def _counts(self, item: str, given: tuple[tuple[str, int], ...], _revision: str) -> "Weights":
-        return self.index(item).spread(
-            self.count((item,), {name: [number] for name, number in given})
-        )
+    def _counts(self, item: str, given: _Given, _revision: str) -> "Weights":
+        return self.index(item).spread(self.count((item,), dict(given)))
 
-    def counts(self, item: str, given: tuple[tuple[str, int], ...]) -> "Weights":
-        """For each name in the item's index, its listings among those with the `given` name ids."""
+    def _among(self, item: str, given: _Given) -> "Weights":
         if not given:
             return self.index(item).counts
         with self._reading() as connection:
             revision = read_settings(connection)["revision"]
         return self._narrowed(item, given, revision)
+
+    def counts(self, item: str, given: tuple[tuple[str, int], ...]) -> "Weights":
+        """For each name in the item's index, its listings among those with the `given` name ids."""
+        return self._among(item, tuple((name, (number,)) for name, number in given))
+
+    def fitting(self, item: str, settled: Mapping[str, str]) -> "Weights":
+        """The same, among the listings whose names are said as the `settled` ones are."""
+        return self._among(item, tuple((n, self.index(n).meant(t)) for n, t in settled.items()))
 
     def complete(
         self, item: str, prefix: str, settled: Mapping[str, str] | None = None, limit: int = 10
@@ -153,7 +164,5 @@ class Directory:
         """The commonest names that start so, among the listings that fit the `settled` items."""
         if unknown := {item, *(settled or ())} - set(ITEMS):
             raise DirectoryError(f"unknown item {min(unknown)!r}: choose from {', '.join(ITEMS)}")
-        given = tuple(
-            (name, self.customs.number(ITEMS[name], text)) for name, text in (settled or {}).items()
-        )
-        return self.index(item).completions(prefix[:LONGEST_QUERY], self.counts(item, given), limit)
+        index, counts = self.index(item), self.fitting(item, settled or {})
+        return [index.names[n] for n in index.completions(prefix[:LONGEST_QUERY], counts, limit)]

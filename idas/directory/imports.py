@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from sqlalchemy import Connection, Engine, Index, delete, func, insert, select, update
 from tqdm import tqdm
@@ -20,7 +21,7 @@ from idas.directory.merging import Merger
 from idas.directory.names import Customs, customs
 from idas.directory.schema import audit, history, listings, respellings
 from idas.directory.summary import Summary
-from idas.directory.writer import Writer, batches, log_action, set_setting
+from idas.directory.writer import Writer, batches, log_action, next_listing, set_setting
 from idas.recognition.sounds import cached_sounds
 from idas.tables import TableError
 from lexicon.language import load_language
@@ -35,6 +36,7 @@ class ImportOptions:
     relist: bool = False  # Let the files list again what is unlisted.
     private_consent: bool = False  # Record consent where the files do not refuse it.
     dry_run: bool = False
+    who: str = ""  # For the audit trail.
 
 
 def _customs(connection: Connection, language: str | None = None) -> Customs:
@@ -64,9 +66,10 @@ def _load(
     connection: Connection, files: Sequence[Path], language: str | None, options: ImportOptions
 ) -> tuple[Summary, set[str]]:
     writer, summary = Writer(connection, _customs(connection, language)), Summary()
-    last, removed = (connection.scalar(select(func.max(t.c.id))) or 0 for t in (listings, history))
-    first = next_id = max(last, removed) + 1
-    audit_id = log_action(connection, "import", ", ".join(file.name for file in files), first)
+    last = connection.scalar(select(func.max(listings.c.id)))
+    first = next_id = next_listing(connection)
+    names = ", ".join(file.name for file in files)
+    audit_id = log_action(connection, "import", names, first, options.who)
     # Indexes are far quicker to build at the end than to keep up row by row.
     indexes = [] if last else list(listings.indexes)
     for index in indexes:
@@ -153,11 +156,21 @@ def import_files(
     return summary
 
 
-def undo_import(database: str | Path) -> str:
-    """Take back the latest import, and say which. What it hid, or took consent from, stays so."""
+def last_change(connection: Connection) -> Any:
+    """The entry in the audit trail that an undo would take back, if any."""
+    undoable = select(audit).where(audit.c.first_listing > 0)
+    return max(connection.execute(undoable), key=lambda entry: entry.id, default=None)
+
+
+def undo_import(database: str | Path, who: str = "", expected: int | None = None) -> str:
+    """Take back the latest import or edit, and say which. What it hid stays hidden.
+
+    With `expected`, only if that is still its id in the audit trail.
+    """
     with ExitStack() as stack, writing(_opened(stack, database)) as connection:
-        undoable = select(audit).where(audit.c.first_listing.is_not(None))
-        if not (entry := connection.execute(undoable.order_by(audit.c.id.desc())).first()):
+        if (entry := last_change(connection)) and expected not in (None, entry.id):
+            raise DirectoryError("somebody else has changed the directory meanwhile")
+        if not entry:
             raise DirectoryError("there is no import to undo")
         writer, own = Writer(connection, _customs(connection)), history.c.audit_id == entry.id
 
@@ -181,13 +194,13 @@ def undo_import(database: str | Path) -> str:
             writer.put(earlier)
         connection.execute(delete(history).where(own))
         connection.execute(update(audit).where(audit.c.id == entry.id).values(first_listing=None))
-        log_action(connection, "undo", entry.detail)
+        log_action(connection, "undo", entry.detail, who=who)
         changed = writer.finish()
     _compile(database, changed)
-    return str(entry.detail)
+    return f"{entry.action} ({entry.detail})"
 
 
-def respell(database: str | Path, name: str, respelling: str) -> None:
+def respell(database: str | Path, name: str, respelling: str, who: str = "") -> None:
     """Say a name as `respelling` reads, such as Nguyen as "win". A blank one takes that back."""
     with ExitStack() as stack, writing(_opened(stack, database)) as connection:
         rules = _customs(connection)
@@ -196,6 +209,6 @@ def respell(database: str | Path, name: str, respelling: str) -> None:
         connection.execute(delete(respellings).where(respellings.c.key == key))
         if respelling:
             connection.execute(insert(respellings).values(key=key, respelling=respelling))
-        log_action(connection, "respell", f"{name}: {respelling}")
+        log_action(connection, "respell", f"{name}: {respelling}", who=who)
         for kind in KINDS:
             set_setting(connection, f"revision {kind}")

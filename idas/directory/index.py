@@ -17,7 +17,7 @@ from lexicon.pronunciation import pronounce
 from lexicon.trie import Indices
 
 Weights = NDArray[Any]  # Doubles.
-_MOST_ALIKE = 12
+_MOST_ALIKE, _MOST_MEANT = 12, 200
 
 
 def respelled(text: str, respellings: Mapping[str, str], customs: Customs) -> str:
@@ -139,19 +139,49 @@ class NameIndex:
             seen.update(self._keys[form] for form in tier)
         return [self.form_ids[tier].tolist() for tier in tiers]
 
+    def warm(self) -> None:
+        """Do now the work that the first keystroke would wait for."""
+        if len(self) and "_outlines" not in vars(self):
+            self.alike(self._sorted[0][-1])
+
+    def _place_of(self, text: str) -> int | None:
+        (keys, order), key = self._sorted, self._customs.key(text)
+        return int(order[at]) if keys[(at := bisect_left(keys, key)) : at + 1] == [key] else None
+
+    def form_of(self, text: str) -> str | None:
+        """As `forms` writes it."""
+        return None if (place := self._place_of(text)) is None else self.forms[place]
+
+    def meant(self, text: str) -> tuple[int, ...]:
+        """The ids of the names that are said so: by this form, or by one that sounds the same."""
+        marked = np.zeros(len(self.forms))
+        if form := self.form_of(text):
+            marked[self.vocabulary.homophones(form)] = 1
+        own = np.flatnonzero(self.to_names(marked))
+        return tuple(self.ids[own[np.argsort(-self.counts[own])[:_MOST_MEANT]]].tolist())
+
+    def by_name(self, forms: Mapping[str, float]) -> Weights:
+        """For each name, the greatest value among the given forms of it."""
+        values, own = np.zeros(len(self.forms)), np.zeros(len(self))
+        for text, value in forms.items() if len(self) else ():
+            if (place := self.vocabulary.number(text)) is not None:
+                values[place] = value
+        rows = np.flatnonzero(values[self._form])
+        np.maximum.at(own, self._name[rows], values[self._form[rows]])
+        return own
+
     def spread(self, counted: Sequence[Sequence[int]]) -> Weights:
         """A count for every name, from pairs of an id and a count."""
         ids, counts = np.array(counted, np.int64).reshape(-1, 2).T
         return np.bincount(self.places(ids) + 1, counts, len(self) + 1)[1:].astype(np.float64)
 
-    def completions(self, prefix: str, counts: Weights, limit: int) -> list[str]:
-        """The name that is typed in full, then those that start so; failing those, the alike."""
+    def completions(self, prefix: str, counts: Weights, limit: int) -> Indices:
+        """Places: of the name typed in full, then of those that start so, or else are alike."""
         keys, order = self._sorted
         key, marked = self._customs.key(prefix), np.zeros(len(self.forms))
-        first = bisect_left(keys, key)
-        marked[order[first : bisect_left(keys, key + "\U0010ffff")]] = 1
-        if keys[first : first + 1] == [key]:
-            marked[order[first]] = 1e12
+        marked[order[bisect_left(keys, key) : bisect_left(keys, key + "\U0010ffff")]] = 1
+        if (own := self._place_of(prefix)) is not None:
+            marked[own] = 1e30
         weights = self.to_names(marked) * counts
         if key and not weights.any():
             for rank, ids in enumerate(self.alike(prefix)):
@@ -160,4 +190,4 @@ class NameIndex:
         found = np.flatnonzero(weights)
         if len(found) > limit:
             found = found[np.argpartition(-weights[found], limit)[:limit]]
-        return [self.names[place] for place in found[np.argsort(-weights[found], kind="stable")]]
+        return found[np.argsort(-weights[found], kind="stable")]

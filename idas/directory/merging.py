@@ -7,7 +7,7 @@ address, or a name and number with another row are then settled group by group.
 import re
 from array import array
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import groupby
 from operator import itemgetter
@@ -24,7 +24,7 @@ from idas.directory.writer import Record, Writer, batches
 _NAME = ("surname_id", "first_name_id")
 
 
-def _numbers(record: Record) -> set[str]:
+def numbers_of(record: Mapping[Any, Any]) -> set[str]:
     texts = f"{record['phone']}{SEVERAL}{record['private_phone']}".split(SEVERAL)
     # The last digits only, so that a country code does not make it another number.
     return {digits[-9:] for text in texts if (digits := re.sub(r"\D", "", text))}
@@ -35,14 +35,14 @@ def _may_be_one(a: Record, b: Record) -> bool:
 
 
 def _same_line(a: Record, b: Record) -> bool:
-    if _numbers(a) or _numbers(b):
-        return bool(_numbers(a) & _numbers(b))
+    if numbers_of(a) or numbers_of(b):
+        return bool(numbers_of(a) & numbers_of(b))
     return bool(a["email"].lower() == b["email"].lower())
 
 
 def _related(a: Record, b: Record) -> bool:
     return any(a[name] and a[name] == b[name] for name in (*_NAME, "email")) or bool(
-        _numbers(a) & _numbers(b)
+        numbers_of(a) & numbers_of(b)
     )
 
 
@@ -193,7 +193,9 @@ class Merger:
             namesakes[values.pop("new_id")].append(shared.setdefault(values["id"], values))
         seen = np.frombuffer(self.seen, np.int64).copy() if namesakes else None
         for record in news:
-            twins = [o for o in namesakes.get(record["id"], ()) if _numbers(o) & _numbers(record)]
+            twins = [
+                o for o in namesakes.get(record["id"], ()) if numbers_of(o) & numbers_of(record)
+            ]
             olds = [o for o in twins if o["id"] < self.first and _may_be_one(o, record)]
             if len(twins) == len(olds) == 1 and seen is not None and olds[0]["id"] not in seen:
                 self._absorb(olds[0], record)

@@ -95,7 +95,7 @@ settings = Table(
     Column("value", Text, nullable=False),
 )
 
-# Who imported, undid or backed up what, and the rows that each import changed or removed.
+# Who changed, backed up or heard what, and the rows that each change replaced or removed.
 audit = Table(
     "audit",
     metadata,
@@ -105,6 +105,7 @@ audit = Table(
     Column("action", Text, nullable=False),
     Column("detail", Text, nullable=False),
     Column("first_listing", BigInteger),  # Set while the action can be undone.
+    Index("undoable", "first_listing"),
 )
 history = Table(
     "history",

@@ -16,7 +16,17 @@ from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import ColumnElement, Connection, Table, bindparam, delete, insert, select, update
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Table,
+    bindparam,
+    delete,
+    func,
+    insert,
+    select,
+    update,
+)
 
 from idas.directory import schema
 from idas.directory.listing import COLUMNS, ITEMS, KINDS
@@ -51,10 +61,22 @@ class Memo(dict[str, Value]):
         return list(map(self.__getitem__, texts))
 
 
+def next_listing(connection: Connection) -> int:
+    """An id that no listing has, nor one that an undo could bring back."""
+    tables = schema.listings, schema.history
+    return max(connection.scalar(select(func.max(table.c.id))) or 0 for table in tables) + 1
+
+
 def log_action(
-    connection: Connection, action: str, detail: str, first_listing: int | None = None
+    connection: Connection,
+    action: str,
+    detail: str,
+    first_listing: int | None = None,
+    who: str = "",
 ) -> int:
-    values = {"at": datetime.now(UTC), "who": getpass.getuser(), "action": action, "detail": detail}
+    """`who` is a console's user; by default, the system's user who runs this program."""
+    who = who or f"{getpass.getuser()} (system)"
+    values = {"at": datetime.now(UTC), "who": who, "action": action, "detail": detail}
     statement = insert(schema.audit).values(**values, first_listing=first_listing)
     return int(connection.execute(statement.returning(schema.audit.c.id)).scalar_one())
 

@@ -10,7 +10,7 @@ import numpy as np
 from tqdm import tqdm
 
 from acoustic.audio import RATE
-from idas.desk.operators import Task
+from idas.desk.operators import Task, Verdict
 from idas.desk.records import CallRecord
 from idas.dialogue.assistance import directory_assistance, give_numbers, items_to_ask
 from idas.dialogue.call import Call
@@ -61,8 +61,9 @@ class _KnowingOperator:
     def is_staffed(self) -> bool:
         return True
 
-    async def complete(self, task: Task) -> str:
-        return self._caller.items[task.item]
+    async def complete(self, task: Task) -> Verdict | None:
+        name = self._caller.items.get(task.item)
+        return Verdict("named", {task.item: name}) if name else None
 
 
 async def plain_ladder(call: Call) -> None:

@@ -1,5 +1,6 @@
 """What a dialogue needs of a telephone line. It knows nothing else about it."""
 
+import asyncio
 import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable
@@ -74,6 +75,10 @@ class Line(ABC):
 
     @abstractmethod
     async def hang_up(self) -> None: ...
+
+    async def hold(self, until: "asyncio.Future[Any]", seconds: float) -> None:
+        """Wait for it in silence, or for so long. Keys pressed meanwhile answer nothing."""
+        await asyncio.wait([until], timeout=seconds)
 
     def prepare(self, speech: Speech) -> None:  # noqa: B027
         """A hint that this may have to be said soon."""

@@ -131,6 +131,12 @@ class StreamLine(Line):
     async def say(self, speech: Speech) -> None:
         await self._play(speech, interruptible=False)
 
+    async def hold(self, until: "asyncio.Future[Any]", seconds: float) -> None:
+        end = monotonic() + seconds
+        while not until.done() and monotonic() < end:
+            await self._wait()
+        self._keys = ""
+
     async def _collect_keys(self, question: Question) -> Answer:
         keys, since = "", self._ticks
         while (self._ticks - since) * _STEP < KEY_PAUSE and len(keys) < _MOST_KEYS:

@@ -1,4 +1,4 @@
-"""The web server: the browser phone, readiness, and transfers for Asterisk's dialplan."""
+"""The web server: the browser phone, readiness, Asterisk's transfers, and the console's door."""
 
 import asyncio
 import json
@@ -11,6 +11,7 @@ from yarl import URL
 
 from idas.telephony.exchange import Exchange
 from idas.telephony.line import Transfer
+from idas.telephony.relay import Relay
 from idas.telephony.stream import StreamLine
 
 _PAGE = Path(__file__).parent / "phone"
@@ -57,15 +58,21 @@ class _BrowserLine(StreamLine):
 
 
 class WebServer:
-    """`examples` are requests that the page suggests."""
+    """`examples` are requests that the phone suggests. Other paths go to the `console`'s port."""
 
     def __init__(
-        self, exchange: Exchange, destinations: MutableMapping[str, str], examples: list[str]
+        self,
+        exchange: Exchange,
+        destinations: MutableMapping[str, str],
+        examples: list[str],
+        console: int,
     ) -> None:
         self._exchange, self._destinations, self._examples = exchange, destinations, examples
+        self._console = Relay(console)
         application = web.Application(middlewares=[self._guard])
         routes = {
-            "/": self._page,
+            "/phone": self._page,
+            "/phone/": self._page,
             "/about": self._about,
             "/readyz": self._ready,
             "/call": self._call,
@@ -74,6 +81,7 @@ class WebServer:
         application.add_routes(
             [web.get("/transfer/{call_id}", self._transfer), web.static("/phone", _PAGE)]
         )
+        application.add_routes([web.route("*", "/{path:.*}", self._console.forward)])
         self._runner = web.AppRunner(application, access_log=None, shutdown_timeout=1)
 
     async def start(self, port: int) -> int:
@@ -82,6 +90,7 @@ class WebServer:
         return int(self._runner.addresses[0][1])
 
     async def stop(self) -> None:
+        await self._console.close()
         await self._runner.cleanup()
 
     @web.middleware

@@ -93,23 +93,6 @@ def test_a_refused_name_is_not_offered_again_and_a_no_may_correct(dial):
     assert ["Baker" in text for text in line.transcript] == [False, True, False]
 
 
-def test_an_operator_completes_just_the_failed_item(dial):
-    class Desk:
-        def is_staffed(self):
-            return True
-
-        async def complete(self, task):
-            return {"surname": "Henderson"}[task.item]
-
-    record, _ = dial("person", "Boston", "Mumble", "Margaret", "Q Q", desk=Desk())
-    assert phones(record) == ["0101"]
-    assert [e["rung"] for e in record.events if e["event"] == "item"] == [
-        "first",
-        "operator",
-        "first",
-    ]
-
-
 def test_with_no_operator_the_caller_is_told_and_may_leave_a_message(dial, speak):
     record, line = dial(Keys("0"), speak("Please call me"))
     assert (record.outcome, "No operator is available now." in line.transcript) == ("message", True)

@@ -6,7 +6,7 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from idas.desk.log import calls
+from idas.desk.schema import calls
 from idas.directory.database import open_database
 from idas.directory.imports import undo_import
 

@@ -15,7 +15,7 @@ def test_the_browser_phone_gets_a_number(served, asking, missing):
     ]
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=chromium, args=flags).new_page()
-        page.goto(served.url)
+        page.goto(f"{served.url}/phone/")
         page.get_by_role("button", name="Call").click()
         captions = page.locator("#captions")
         expect(captions).to_contain_text("Susan Kowalski is 9010", timeout=30_000)

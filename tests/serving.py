@@ -1,0 +1,68 @@
+"""`idas serve` in a process of its own, with every kind of line."""
+
+import socket
+import subprocess
+import sys
+import time
+import urllib.request
+from contextlib import suppress
+
+from idas import Directory, import_files
+from idas.desk.log import CallLog
+
+
+def free_port(kind=socket.SOCK_STREAM):
+    with socket.socket(type=kind) as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+class Server:
+    def __init__(self, folder, listings, settings):
+        self.db, self._log, self._settings = (folder / n for n in ("idas.db", "log", "idas.toml"))
+        (folder / "listings.csv").write_text(listings)
+        self._settings.write_text(settings)
+        import_files([folder / "listings.csv"], self.db, "en")
+        self.sip, self.audiosocket, self.http = (
+            free_port(socket.SOCK_DGRAM),
+            free_port(),
+            free_port(),
+        )
+        self.url, self.directory = f"http://127.0.0.1:{self.http}", Directory(self.db)
+
+    @property
+    def log(self):
+        return self._log.read_text()
+
+    def get(self, path, **headers):
+        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        with direct.open(urllib.request.Request(self.url + path, headers=headers)) as reply:
+            return reply.read().decode()
+
+    def logged(self, wanted):
+        for _ in range(200):
+            if found := [c for c in CallLog(self.directory.engine).recent(100) if wanted(c)]:
+                return found[0]
+            time.sleep(0.05)
+        raise AssertionError(self.log)
+
+    def start(self):
+        command = [sys.executable, "-m", "idas", "serve", f"--db={self.db}"]
+        command += [f"--{line}={getattr(self, line)}" for line in ("sip", "audiosocket", "http")]
+        with self._log.open("a") as log:
+            self.process = subprocess.Popen([*command, f"--settings={self._settings}"], stderr=log)
+        while self.process.poll() is None:
+            with suppress(OSError):
+                return self.get("/readyz")
+            time.sleep(0.1)
+        raise AssertionError(self.log)
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.process.terminate()
+        self.process.wait()
+        self.directory.close()
+        assert "Traceback" not in self.log, self.log
