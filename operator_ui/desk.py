@@ -150,7 +150,7 @@ def verdict(task_id: str) -> ResponseReturnValue:
     if not (task := backend.dispatcher.task(current_user.name, task_id)):
         return gone
     outcome: Any = request.form["outcome"]
-    possible = {"again": task["can_ask_again"], "transfer": _number(task)}
+    possible = {"again": task["can_ask_again"], "transfer": _number(task), "message": True}
     if outcome not in get_args(Outcome) or not possible.get(outcome, task["item"]):
         abort(400)
     names = {}

@@ -16,7 +16,7 @@ ACTIONS = (
     *("backup", "calls_exported", "corrections_exported", "call_erased", "followed_up", "reopened"),
     *("signed_in", "password_set", "user_added", "user_changed", "user_reset", "user_removed"),
 )
-_MOST_FAILED = 15
+_MOST_FAILED = 12
 pages = Blueprint("overview", __name__)
 
 

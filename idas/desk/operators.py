@@ -5,7 +5,7 @@ from typing import Literal, Protocol
 
 from idas.desk.records import CallRecord
 
-Outcome = Literal["named", "not_listed", "again", "transfer"]
+Outcome = Literal["named", "not_listed", "again", "transfer", "message"]
 
 
 @dataclass(frozen=True)

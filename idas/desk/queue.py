@@ -42,6 +42,7 @@ class Queue:
         call, turns = task.call, task.call.turns
         details = vars(task) | {
             "call": {"id": call.id, "line": call.line, "caller": call.caller},
+            "declined": [event["listing"] for event in call.happened("refused", "listing")],
             "turns": [turn.described() for turn in turns],
         }
         listening = sum(len(turn.audio) for turn in turns if turn.item == task.item) / RATE

@@ -12,6 +12,8 @@ from acoustic.audio import RATE, Samples
 from idas.directory.listing import Listing
 from idas.recognition.results import Candidate
 
+_PLAUSIBLE = 0.3
+
 
 def to_flac(samples: Samples) -> bytes:
     soundfile.write(stream := io.BytesIO(), np.clip(samples, -1, 1), RATE, format="FLAC")
@@ -73,7 +75,8 @@ class CallRecord:
         names = {
             turn.item: turn.understood
             for turn in self.turns
-            if turn.topic in ("say", "spell") and turn.item and turn.understood and not turn.command
+            if turn.topic in ("say", "spell") and turn.item and not turn.command
+            if any(candidate.confidence > _PLAUSIBLE for candidate in turn.candidates)
         }
         names |= {e["item"]: e["name"] for e in self.events if e.get("item") and e.get("name")}
         return ", ".join(map(str, names.values()))

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from rapidfuzz import fuzz, process, utils
 from idas.directory.directory import LONGEST_QUERY, Directory
 from idas.directory.listing import KINDS, Listing
 
-SHOWN, _LISTINGS = 9, 8
+SHOWN, _FEW, _LISTINGS = 9, 3, 8
 _UNHEARD = 0.05  # The weight of being common here, against that of sounding right.
 _REFUSED = 1e-6
 Details = Mapping[str, Any]  # A task, as the dispatcher gives it.
@@ -31,13 +32,14 @@ def prepare(directory: Directory) -> None:
 
 
 def _heard(task: Details, item: str) -> dict[str, float]:
-    heard: dict[str, float] = {}
-    for turn in task["turns"]:
-        if turn["item"] == item and turn["topic"] != "confirm":
-            heard |= {
-                candidate["name"]: candidate["confidence"] for candidate in turn["candidates"]
-            }
-    return heard | task["heard"] if item == task["item"] else heard
+    pairs = [
+        (candidate["name"], candidate["confidence"])
+        for turn in task["turns"]
+        if turn["item"] == item and turn["topic"] != "confirm"
+        for candidate in turn["candidates"]
+    ]
+    pairs += task["heard"].items() if item == task["item"] else ()
+    return dict(sorted(pairs, key=itemgetter(1)))  # Each name keeps its best.
 
 
 def _from_own_list(task: Details, typed: str) -> list[Suggestion]:
@@ -67,9 +69,12 @@ def suggest(
     weights = (heard * (counts > 0) + _UNHEARD * counts / (counts.sum() or 1)) * np.where(
         refused, _REFUSED, 1
     )
+    places = index.completions(typed, weights, SHOWN).tolist()
+    if typed and len(places) < _FEW:  # A settled item may be the wrong one.
+        places += index.completions(typed, index.counts * (counts == 0), _FEW, False).tolist()
     return [
         Suggestion(index.names[n], int(counts[n]), min(1.0, float(heard[n])), bool(refused[n]))
-        for n in index.completions(typed, weights, SHOWN)
+        for n in places
     ]
 
 

@@ -4,7 +4,7 @@ from functools import partial
 
 from idas.dialogue.call import Call
 from idas.dialogue.evidence import Item
-from idas.dialogue.inquiry import Conclusion, Inquiry
+from idas.dialogue.inquiry import Conclusion, Inquiry, Reading
 from idas.dialogue.ladder import SURE, Ladder, Offer, best_offer
 from idas.dialogue.namesakes import narrow
 from idas.dialogue.turns import GoBack, StartOver, WantsOperator
@@ -50,6 +50,7 @@ class _Search:
         self.inquiry = Inquiry(call.directory, call.service.recognizer, self.items)
         self.rungs: dict[str, str] = {}
         self._offered: dict[str, str] = {}
+        self._doubted: set[Reading] = set()  # Refused, before an operator listened.
 
     def _ladder(self, item: Item) -> Ladder:
         return Ladder(
@@ -94,6 +95,9 @@ class _Search:
             if rung == "first" and self._offered.get(item.name) not in (None, *(item.allowed or ()))
             else rung
         )
+        if rung == "operator":  # The caller's "no" may have been a slip, or misheard.
+            self._doubted |= self.inquiry.refused
+            self.inquiry.refused.clear()
         if rung == "failed":
             self.call.log("item", item=item.name, rung=rung)
             raise WantsOperator
@@ -128,6 +132,7 @@ class _Search:
         agreed = (await self.call.reply(prompt, conclusion.names)).agreed
         if agreed is False:
             self.inquiry.refused.update(conclusion.readings)
+            self.call.log("refused", listing=", ".join(filter(None, (name, said.get("city")))))
         return bool(agreed)
 
     def _least_sure(self) -> Item | None:
@@ -143,9 +148,13 @@ class _Search:
         self._offered = {}
         while True:
             conclusion = await self.call.work(self.inquiry.conclude)
-            if conclusion and conclusion.probability >= SURE:
+            doubted = self._doubted.intersection(conclusion.readings if conclusion else ())
+            if conclusion and conclusion.probability >= SURE and not doubted:
                 return conclusion
-            if conclusion and conclusion.probability >= _WORTH_OFFERING and not self._offered:
+            fresh = doubted or not self._offered
+            if conclusion and conclusion.probability >= _WORTH_OFFERING and fresh:
+                self._doubted -= doubted
+                self.inquiry.refused |= doubted  # Unless the caller now agrees.
                 try:
                     if await self._is_it(conclusion):
                         return conclusion
@@ -156,6 +165,7 @@ class _Search:
             if any(item.allowed == [] for item in self.items):
                 return None
             if (item := await self.call.work(self._least_sure)) is None:
+                self.inquiry.refused |= self._doubted
                 return await self.call.work(self.inquiry.conclude)
             await self._climb(item)
 

@@ -38,7 +38,7 @@ class Operators:
             answer.cancel()
 
     async def consult(self, task: Task) -> Verdict | None:
-        """None if nobody is there in time, or if a transfer to the operator fails."""
+        """None if nobody is there in time, or the operator wants the call and cannot have it."""
         call, desk = self._call, self._call.service.desk
         if not desk or not await self.are_there():
             return None
@@ -51,10 +51,10 @@ class Operators:
             operator=verdict.operator if verdict else "",
             waited=round(call.line.elapsed - began, 2),
         )
-        if verdict and verdict.outcome != "transfer":
+        if verdict and verdict.outcome not in ("transfer", "message"):
             return verdict
         self._given_up = True
-        if verdict:
+        if verdict and verdict.outcome == "transfer":
             call.record.outcome = "operator"
             self.numbers.add(verdict.number)
             await call.connect(verdict.number)

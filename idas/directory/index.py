@@ -175,7 +175,9 @@ class NameIndex:
         ids, counts = np.array(counted, np.int64).reshape(-1, 2).T
         return np.bincount(self.places(ids) + 1, counts, len(self) + 1)[1:].astype(np.float64)
 
-    def completions(self, prefix: str, counts: Weights, limit: int) -> Indices:
+    def completions(
+        self, prefix: str, counts: Weights, limit: int, forgiving: bool = True
+    ) -> Indices:
         """Places: of the name typed in full, then of those that start so, or else are alike."""
         keys, order = self._sorted
         key, marked = self._customs.key(prefix), np.zeros(len(self.forms))
@@ -183,7 +185,7 @@ class NameIndex:
         if (own := self._place_of(prefix)) is not None:
             marked[own] = 1e30
         weights = self.to_names(marked) * counts
-        if key and not weights.any():
+        if key and forgiving and not weights.any():
             for rank, ids in enumerate(self.alike(prefix)):
                 marked[np.searchsorted(self.form_ids, ids)] = 1e-3**rank
             weights = self.to_names(marked) * counts

@@ -248,10 +248,10 @@ def test_every_page_fits_and_has_no_serious_axe_finding(server, sit, post, a_cal
     expect(page.locator("#task")).to_be_visible()
     assert page.evaluate("document.documentElement.scrollHeight") <= 720
     check()
-    paths = "board figures calls follow-ups audit directory?city=Boston directory/2 directory/new"
+    paths = "board figures calls follow-ups audit directory?city=Boston directory/3 directory/new"
     paths += f" calls/{theme} directory/pronunciations?name=Henley sign-in none directory/uploads"
     for path in paths.split():
-        page.goto(f"{server.url}/{path}")
+        assert page.goto(f"{server.url}/{path}").ok == (path != "none")
         check()
     page.locator("[type=file]").set_input_files(server.db.with_name("listings.csv"))
     page.locator("main .primary").click()

@@ -23,6 +23,7 @@ TASK = {"item": "surname", "items": {"city": "Boston"}, "turns": [], "heard": {}
         ("hend", {"refused": ["Henderson"]}, ["Hendricks", "Henderson"]),
         ("hen", {"heard": {"Hendricks": 0.2, "Henley": 0.8}}, ["Hen", "Hendricks", "Henderson"]),
         ("hendrix", {}, ["Hendricks"]),
+        ("henl", {}, ["Hen", "Henley"]),  # A slip from one that fits; then one from elsewhere.
         ("henshaw", {"heard": {"Henshaw": 1}}, []),
         ("sup", {"items": {}, "choices": ["Sales", "Support"]}, ["Support"]),
     ],
@@ -31,4 +32,5 @@ def test_the_typing_the_audio_and_the_settled_items_all_count(load, db, typed, t
     load(LISTINGS)
     fields = {"city": "boston", "surname": typed, "first_name": "Bill"}
     with Directory(db) as directory:
-        assert [s.name for s in suggest(directory, TASK | task, "surname", fields)] == names
+        found = suggest(directory, TASK | task, "surname", fields)
+    assert [suggestion.name for suggestion in found] == names

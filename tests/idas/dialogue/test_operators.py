@@ -1,4 +1,4 @@
-from idas import Keys
+from idas import Keys, ScriptedLine
 from idas.desk.operators import Verdict
 
 FAILING = ("person", "Boston", "Mumble", "Margaret", "Q Q")
@@ -53,3 +53,21 @@ def test_an_operator_takes_the_call_but_not_at_a_premium_rate(dial):
 def test_after_a_wait_in_vain_the_caller_leaves_a_message(dial, speak):
     record, _ = dial(*FAILING, speak("Please call me"), desk=(desk := Desk(None)))
     assert (record.outcome, len(desk.tasks), rungs(record)) == ("message", 1, ["failed"])
+
+
+def test_a_listing_that_was_refused_is_offered_again_if_an_operator_hears_it(dial, speak):
+    heard = ("person", "Boston", speak("Hansen"), "Margaret")
+
+    def call(last_word):
+        desk, moves = Desk(Verdict("named", {"surname": "Henderson"}), None), iter(heard)
+
+        def move(question):
+            if question.topic == "confirm":
+                return last_word if desk.tasks else "no"
+            return "Q Q" if question.topic == "spell" else next(moves, "goodbye")
+
+        return dial(line=ScriptedLine(move), desk=desk)[0]
+
+    assert (record := call("yes")).happened("refused")
+    assert [listing.phone for listing in record.listings] == ["617 555 0101"]
+    assert call("no").listings == []
