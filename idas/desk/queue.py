@@ -42,7 +42,10 @@ class Queue:
         call, turns = task.call, task.call.turns
         details = vars(task) | {
             "call": {"id": call.id, "line": call.line, "caller": call.caller},
-            "declined": [event["listing"] for event in call.happened("refused", "listing")],
+            "declined": [
+                {item: name for item, name in event.items() if item in task.items}
+                for event in call.happened("refused", task.item)
+            ],
             "turns": [turn.described() for turn in turns],
         }
         listening = sum(len(turn.audio) for turn in turns if turn.item == task.item) / RATE

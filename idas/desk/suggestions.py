@@ -42,6 +42,15 @@ def _heard(task: Details, item: str) -> dict[str, float]:
     return dict(sorted(pairs, key=itemgetter(1)))  # Each name keeps its best.
 
 
+def _refused(task: Details, item: str, names: Mapping[str, str]) -> list[str]:
+    """On their own, or in a whole listing with the names that are now in the other fields."""
+    return task["refused"] * (item == task["item"]) + [
+        listing[item]
+        for listing in task["declined"]
+        if item in listing and all(names.get(n) == listing[n] for n in listing if n != item)
+    ]
+
+
 def _from_own_list(task: Details, typed: str) -> list[Suggestion]:
     heard = _heard(task, task["item"])
     names = sorted(task["choices"], key=lambda n: (n in task["refused"], -heard.get(n, 0)))
@@ -65,7 +74,7 @@ def suggest(
     index = directory.index(item)
     counts = directory.fitting(item, {n: t for n, t in names.items() if n != item and t.strip()})
     heard = index.by_name(_heard(task, item))
-    refused = index.by_name(dict.fromkeys(task["refused"] * (item == task["item"]), 1.0)) > 0
+    refused = index.by_name(dict.fromkeys(_refused(task, item, names), 1.0)) > 0
     weights = (heard * (counts > 0) + _UNHEARD * counts / (counts.sum() or 1)) * np.where(
         refused, _REFUSED, 1
     )

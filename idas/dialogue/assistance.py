@@ -132,7 +132,7 @@ class _Search:
         agreed = (await self.call.reply(prompt, conclusion.names)).agreed
         if agreed is False:
             self.inquiry.refused.update(conclusion.readings)
-            self.call.log("refused", listing=", ".join(filter(None, (name, said.get("city")))))
+            self.call.log("refused", **conclusion.names)
         return bool(agreed)
 
     def _least_sure(self) -> Item | None:

@@ -103,7 +103,8 @@ def save(directory: Directory, listing: Listing, who: str, seen: tuple[int, str]
         audit_id = log_action(connection, "edit" if old else "add", detail, first, who)
         writer.remove([old] if old else [], audit_id)
         writer.put([new])
-        _check_twins(connection, new["id"])
+        if not (old and old["unlisted"]):
+            _check_twins(connection, new["id"])
         writer.finish()
     return int(new["id"])
 

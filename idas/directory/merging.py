@@ -14,7 +14,7 @@ from operator import itemgetter
 from typing import Any
 
 import numpy as np
-from sqlalchemy import ColumnElement, func, literal_column, select
+from sqlalchemy import ColumnElement, FromClause, func, literal_column, select, tuple_
 
 from idas.directory.listing import COLUMNS, SEVERAL
 from idas.directory.schema import listings
@@ -28,6 +28,10 @@ def numbers_of(record: Mapping[Any, Any]) -> set[str]:
     texts = f"{record['phone']}{SEVERAL}{record['private_phone']}".split(SEVERAL)
     # The last digits only, so that a country code does not make it another number.
     return {digits[-9:] for text in texts if (digits := re.sub(r"\D", "", text))}
+
+
+def _ending(table: FromClause) -> ColumnElement[str]:
+    return func.substr(table.c.phone, func.length(table.c.phone) - literal_column("1"))
 
 
 def _may_be_one(a: Record, b: Record) -> bool:
@@ -165,9 +169,19 @@ class Merger:
             yield from (list(group) for _, group in groupby(records, itemgetter(name)))
             self._flush()
 
+    def _doubtful(self) -> ColumnElement[bool]:
+        """Whether a row has the name and last digits of an old or an unlisted one."""
+        new, other = listings.alias("new"), listings.alias("other")
+        named = select(*(new.c[name] for name in _NAME)).where(new.c.id >= self.first)
+        key = [*(other.c[name] for name in _NAME), _ending(other)]
+        telling = func.count().filter((other.c.id < self.first) | other.c.unlisted)
+        shared = select(*key).where(tuple_(*key[:-1]).in_(named)).group_by(*key)
+        own = tuple_(*(listings.c[name] for name in _NAME), _ending(listings))
+        return own.in_(shared.having(func.count() > 1, telling > 0))
+
     def _new_rows(self) -> Iterator[list[Record]]:
-        """The new rows that are left, or in a first import just the unlisted ones."""
-        wanted = [listings.c.unlisted] if self.was_empty else []
+        """The new rows that may have a twin. In a first import, the unlisted find theirs."""
+        wanted = [listings.c.unlisted if self.was_empty else self._doubtful()]
         ids = self.writer.connection.scalars(
             select(listings.c.id).where(listings.c.id >= self.first, *wanted)
         )
@@ -180,12 +194,11 @@ class Merger:
         new, other = listings.alias("new"), listings
         namesakes: dict[int, list[Record]] = defaultdict(list)
         same_name = [new.c[name] == other.c[name] for name in _NAME]
-        endings = [func.substr(t.c.phone, func.length(t.c.phone) - 1) for t in (new, other)]
         joined = select(new.c.id.label("new_id"), other).where(
             new.c.id.in_([record["id"] for record in news if record["surname_id"]]),
             *same_name,
             new.c.id != other.c.id,
-            endings[0] == endings[1],
+            _ending(new) == _ending(other),
         )
         shared: dict[int, Record] = {}
         for row in self.writer.connection.execute(joined).mappings():

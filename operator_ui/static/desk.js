@@ -7,7 +7,7 @@ const byId = (id) => document.getElementById(id);
 const texts = JSON.parse(byId("desk").dataset.texts);
 const title = document.title;
 let task = null;
-let sound = null;
+let sound = null; // Browsers allow sound only after a key or a click.
 
 const notify = (text) => (byId("notice").textContent = texts[text] ?? text);
 const post = (url, fields = {}) =>
@@ -18,8 +18,7 @@ const post = (url, fields = {}) =>
   });
 
 function chime() {
-  sound ??= new AudioContext();
-  sound.resume();
+  if (!sound) return;
   [660, 880].forEach((frequency, n) => {
     const [at, gain] = [sound.currentTime + 0.11 * n, new GainNode(sound)];
     const tone = new OscillatorNode(sound, { frequency });
@@ -45,6 +44,7 @@ function show({ ready, task: id, waiting, html }, online = true) {
   }
   byId("ready").ariaChecked = String(ready);
   byId("ready").disabled = !online;
+  byId("silent").hidden = !ready || Boolean(sound);
   byId("waiting").textContent = waiting;
   byId("status").textContent = texts[!online ? "offline" : task ? "busy" : ready ? "ready" : "away"];
   document.title = task ? `● ${texts.busy}` : title;
@@ -86,10 +86,13 @@ function connect() {
   addEventListener("pagehide", () => events.close());
 }
 
-byId("ready").onclick = () => {
-  sound ??= new AudioContext(); // Browsers allow sound only after a gesture.
-  setReady(byId("ready").ariaChecked !== "true");
-};
+for (const gesture of ["keydown", "pointerup"]) {
+  addEventListener(gesture, () => {
+    (sound ??= new AudioContext()).resume();
+    byId("silent").hidden = true;
+  });
+}
+byId("ready").onclick = () => setReady(byId("ready").ariaChecked !== "true");
 addEventListener("keydown", (event) => {
   const button = document.querySelector(`[data-key="${CSS.escape(event.code.replace("Key", ""))}"]`);
   if (event.altKey && !event.ctrlKey && !event.metaKey && button) {

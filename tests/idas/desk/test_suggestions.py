@@ -13,6 +13,7 @@ Boston,Henning,Susan,6,
 Denver,Henley,William,7,
 """
 TASK = {"item": "surname", "items": {"city": "Boston"}, "turns": [], "heard": {}, "refused": []}
+TASK["declined"] = [{"city": "Denver", "surname": "Henderson"}]
 
 
 @pytest.mark.parametrize(
@@ -21,6 +22,7 @@ TASK = {"item": "surname", "items": {"city": "Boston"}, "turns": [], "heard": {}
         ("hend", {}, ["Henderson", "Hendricks"]),
         ("hend", {"heard": {"Hendricks": 0.2}}, ["Hendricks", "Henderson"]),
         ("hend", {"refused": ["Henderson"]}, ["Hendricks", "Henderson"]),
+        ("hend", {"declined": [{"surname": "Henderson"}]}, ["Hendricks", "Henderson"]),
         ("hen", {"heard": {"Hendricks": 0.2, "Henley": 0.8}}, ["Hen", "Hendricks", "Henderson"]),
         ("hendrix", {}, ["Hendricks"]),
         ("henl", {}, ["Hen", "Henley"]),  # A slip from one that fits; then one from elsewhere.
