@@ -1,7 +1,7 @@
 """One question and its answer: silences, and the commands that a caller may give at any time."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Generic, TypeVar
@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Generic, TypeVar
 from acoustic.audio import RATE, Samples
 from idas.desk.records import CallRecord, Turn
 from idas.dialogue.evidence import Said, recognise
-from idas.recognition.hearing import Heard
 from idas.recognition.results import Recognition
 from idas.telephony.line import HangUp, Line, Question
 
@@ -17,6 +16,7 @@ if TYPE_CHECKING:
     from idas.dialogue.service import Service
 
 Value = TypeVar("Value")
+_Reading = tuple[Value, Recognition, str, dict[str, float]]  # Then the command, and the CPU times.
 _NO_COMMAND = 0.97  # The prior that an answer is not a command.
 _MOST_SILENCES, _MOST_REPEATS = 5, 3
 _SHOWN = 5
@@ -54,13 +54,6 @@ class Turns:
         """Run something slow without holding up any call's audio."""
         return await asyncio.get_running_loop().run_in_executor(self.service.workers, job)
 
-    def _hear(self, samples: Samples) -> "asyncio.Future[tuple[Heard | None, dict[str, float]]]":
-        def hear() -> tuple[Heard | None, dict[str, float]]:
-            stages: dict[str, float] = {}
-            return self.service.recognizer.hear((samples, RATE), stages), stages
-
-        return asyncio.get_running_loop().run_in_executor(self.service.workers, hear)
-
     def _command(self, said: Said, expected: Recognition, item: str) -> str:
         result = recognise(
             self.service.recognizer, said, self.service.commands, unlisted=_NO_COMMAND
@@ -77,11 +70,37 @@ class Turns:
             )
         return ""
 
+    def _read(
+        self,
+        given: Samples | str,
+        interpret: Callable[[Said], tuple[Value, Recognition]],
+        item: str,
+    ) -> _Reading[Value] | None:
+        stages: dict[str, float] = {}
+        hear = self.service.recognizer.hear
+        if (said := given if isinstance(given, str) else hear((given, RATE), stages)) is None:
+            return None
+        value, result = interpret(said)
+        return value, result, self._command(said, result, item), stages | result.stages
+
     async def _turn(
         self, question: Question, interpret: Callable[[Said], tuple[Value, Recognition]] | None
     ) -> tuple[str, Understood[Value]]:
         """The command, if it was one, and otherwise the answer."""
-        answer = await self.line.ask(replace(question, hear=self._hear if interpret else None))
+        one_at_a_time = asyncio.Lock()
+        readings: list[asyncio.Task[_Reading[Value] | None]] = []
+
+        async def read(given: Samples | str) -> _Reading[Value] | None:
+            async with one_at_a_time:  # `interpret` may try things out on the call's items.
+                if not interpret or asyncio.current_task() is not readings[-1]:
+                    return None
+                return await self.work(partial(self._read, given, interpret, question.item))
+
+        def start(given: Samples | str) -> Awaitable[_Reading[Value] | None]:
+            readings.append(asyncio.create_task(read(given)))
+            return readings[-1]
+
+        answer = await self.line.ask(replace(question, hear=start if interpret else None))
         turn = Turn(
             question.topic,
             question.item,
@@ -91,17 +110,17 @@ class Turns:
             answer.keys,
         )
         self.record.turns.append(turn)
+        given = answer.audio if len(answer.audio) else answer.text
+        wanted = interpret and len(given) and not answer.keys
+        reading = await (answer.hearing or start(given)) if wanted else None
+        await asyncio.gather(*readings)
         if answer.keys:
             zero = answer.keys == "0" and question.topic != "keys"
             return "operator" * zero, Understood(keys=answer.keys)
-        said: Said | None = answer.text or None
-        if interpret and len(answer.audio):
-            said, turn.stages = await (answer.hearing or self._hear(answer.audio))
-        if said is None or interpret is None:
+        if reading is None:
             return "silence" * (interpret is not None or not len(answer.audio)), Understood()
-        value, result = await self.work(partial(interpret, said))
-        command = await self.work(partial(self._command, said, result, question.item))
-        turn.candidates, turn.stages = result.candidates[:_SHOWN], turn.stages | result.stages
+        value, result, command, turn.stages = reading
+        turn.candidates = result.candidates[:_SHOWN]
         turn.understood, turn.command = command or result.best or "", bool(command)
         turn.letters = result.letters
         self.line.caption("caller", turn.understood)

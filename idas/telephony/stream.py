@@ -21,6 +21,7 @@ PATIENCE, KEY_PAUSE = 5.0, 3.0  # Seconds of waiting for an answer, and for anot
 _STEP = FRAME / RATE
 _PRE_ROLL = 20  # Frames from before the prompt stopped that belong to the answer.
 _STARVED = 0.15  # Seconds without audio after which the line counts as silent.
+_HEAD_START = 0.6  # Seconds before an answer would end at which its recognition may start.
 _TYPING_ON = 1.2
 _MOST_KEYS, _BACKLOG = 100, 1500
 _SILENT = np.zeros(FRAME, np.float32)
@@ -157,6 +158,7 @@ class StreamLine(Line):
             self._frames.popleft()
         endpointer, since = Endpointer(question.pause, question.longest + PATIENCE), self._ticks
         endpointer.process(np.concatenate(self._guard.quiet))
+        lull = max(MARGIN, question.pause - _HEAD_START)
         early: tuple[int, Awaitable[Any] | None] = -1, None
         while not self._keys:
             while self._frames:
@@ -165,7 +167,7 @@ class StreamLine(Line):
                         endpointer.speech(question.longest),
                         hearing=early[1] if early[0] == endpointer.end else None,
                     )
-                if question.hear and endpointer.silence >= MARGIN and early[0] != endpointer.end:
+                if question.hear and endpointer.silence >= lull and early[0] != endpointer.end:
                     early = endpointer.end, question.hear(endpointer.speech(question.longest))
             if not endpointer.started and (self._ticks - since) * _STEP >= PATIENCE:
                 return Answer()
