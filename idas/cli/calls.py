@@ -68,6 +68,7 @@ def call(options: Options) -> None:
     with Directory(options.db) as directory:
         recognizer = recognizer_for(options, options.language or directory.language.code)
         _report(place_call(directory, recognizer, **recordings), options.json)
+    gc.freeze()  # Or Python would walk them all once more as it exits.
 
 
 def demo(options: Options) -> None:

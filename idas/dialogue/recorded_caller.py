@@ -24,6 +24,8 @@ def place_call(
     ) == ("company" in recordings):
         raise ValueError("a call needs a recording of either a surname or a company")
     audio: Mapping[str, Move] = {item: read_audio(path) for item, path in recordings.items()}
+    if recognizer.pipeline.opinion:
+        _ = recognizer.pipeline.opinion.loading
     service = Service(recognizer, directory)
     prompts, yes = service.prompts, load_phrases(recognizer.language).yes[0]
     kind = "company" if "company" in audio else "person"

@@ -1,6 +1,7 @@
 """The second opinion: how likely Whisper's decoder finds each of a few written names."""
 
 from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cached_property
 from pathlib import Path
 
@@ -24,8 +25,15 @@ class SecondOpinion:
         self._whisper, self._language = whisper, language
 
     @cached_property
+    def loading(self) -> "Future[Decoder]":
+        """Asking for it starts it, on another core."""
+        loaded = (pool := ThreadPoolExecutor(1)).submit(Decoder, self._whisper, self._language.code)
+        pool.shutdown(wait=False)
+        return loaded
+
+    @property
     def decoder(self) -> Decoder:
-        return Decoder(self._whisper, self._language.code)
+        return self.loading.result()
 
     def _features(self, heard: Heard, texts: Sequence[str]) -> Matrix:
         assert heard.encoded
