@@ -68,11 +68,11 @@ def home() -> ResponseReturnValue:
 @open_to("anyone")
 def sign_in() -> ResponseReturnValue:
     if request.method != "POST":
-        return render_template("sign_in.html", safe=request.is_secure or is_local())
+        return render_template("sign_in.html")
     if account := backend.accounts.by_password(request.form["name"], request.form["password"]):
         _start_session(account)
         return back()
-    return render_template("sign_in.html", safe=True, error=_("Wrong name or password.")), 401
+    return render_template("sign_in.html", error=_("Wrong name or password.")), 401
 
 
 @pages.route("/welcome/<link>", methods=["GET", "POST"])
@@ -130,6 +130,9 @@ def install(app: Flask) -> None:
     def check() -> ResponseReturnValue | None:
         view = app.view_functions.get(request.endpoint or "static")
         audience = getattr(view, "audience", "supervisors")
+        if not (request.is_secure or is_local() or request.endpoint == "static"):
+            message = _("From another machine, the console must be opened over HTTPS.")
+            return render_template("error.html", message=message), 403
         if request.endpoint in (None, "static") or audience == "anyone":
             return None
         if not current_user.is_authenticated:

@@ -72,14 +72,14 @@ class CallRecord:
     @property
     def asked(self) -> str:
         """The names that the caller gave, as far as they are known."""
-        names = {
+        names = {turn.item: "" for turn in self.turns} | {
             turn.item: turn.understood
             for turn in self.turns
             if turn.topic in ("say", "spell") and turn.item and not turn.command
             if any(candidate.confidence > _PLAUSIBLE for candidate in turn.candidates)
         }
         names |= {e["item"]: e["name"] for e in self.events if e.get("item") and e.get("name")}
-        return ", ".join(map(str, names.values()))
+        return ", ".join(str(name) for name in names.values() if name)
 
     @property
     def is_unserved(self) -> bool:

@@ -10,12 +10,13 @@ let task = null;
 let sound = null; // Browsers allow sound only after a key or a click.
 
 const notify = (text) => (byId("notice").textContent = texts[text] ?? text);
-const post = (url, fields = {}) =>
-  fetch(url, {
-    method: "POST",
-    body: new URLSearchParams({ ...fields, csrf_token: byId("desk").dataset.token }),
-    redirect: "error",
-  });
+
+async function post(url, fields = {}) {
+  const body = new URLSearchParams({ ...fields, csrf_token: byId("desk").dataset.token });
+  const reply = await fetch(url, { method: "POST", body });
+  if (reply.redirected) location.reload(); // The session has ended.
+  return reply;
+}
 
 function chime() {
   if (!sound) return;

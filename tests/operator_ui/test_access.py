@@ -74,7 +74,7 @@ def test_signing_out_resetting_and_removing_end_every_session(console, db, passw
     assert bob.send(link, password=password, again=password).status_code == 303
 
 
-def test_cookies_are_secure_beyond_this_machine(console):
+def test_other_machines_need_https_and_get_secure_cookies(console):
     reply = console.client().get("/sign-in", base_url="https://idas.example.com")
     assert {"Secure", "HttpOnly", "SameSite=Lax"} <= set(reply.headers["Set-Cookie"].split("; "))
     assert "default-src 'self'" in reply.headers["Content-Security-Policy"]

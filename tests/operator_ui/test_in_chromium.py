@@ -7,6 +7,7 @@ import threading
 import uuid
 from collections import defaultdict
 from contextlib import contextmanager
+from dataclasses import replace
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
@@ -88,10 +89,10 @@ def post(server, background, a_call):
     """Puts a task in the queue from another call node."""
     queue, tasks = Queue(server.directory.engine, Operators(react_seconds=30)), []
 
-    def post():
+    def post(**changes):
         heard = {"Hendricks": 0.4, "Henderson": 0.3, "<script>alert(1)</script>": 0.1}
         task = Task(a_call("posted"), "surname", ["Hendricks"], heard, ITEMS, [], True, True)
-        tasks.append(background(queue.complete(task)))
+        tasks.append(background(queue.complete(replace(task, **changes))))
         return tasks[-1]
 
     yield post
@@ -196,6 +197,18 @@ def test_typing_undoing_and_correcting_a_settled_item(sit, post):
         assert task.result(30).outcome == outcome
     assert task.result().number == "201"
     expect(page.get_by_role("switch")).not_to_be_checked()
+
+
+def test_an_applications_own_list_and_a_whole_call(sit, post):
+    page, name = sit(), "<script>alert(1)</script>"
+    task = post(items={}, choices=["Sales", name])
+    expect(page.get_by_role("option")).to_contain_text([name, "Sales"])
+    page.keyboard.type("1\n")
+    assert task.result(30).names == {"surname": name}
+    task = post(item="", items={}, can_ask_again=False, can_transfer=False)
+    expect(page.get_by_role("button", name="Take a message")).to_be_focused()
+    page.keyboard.press("Enter")
+    assert task.result(30).outcome == "message"
 
 
 def test_two_operators_race_and_the_winner_vanishes(sit, post):
