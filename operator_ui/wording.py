@@ -8,7 +8,7 @@ import tomllib
 from datetime import UTC, datetime
 from pathlib import Path
 
-from flask import Flask, request
+from flask import Flask, g, request
 
 from operator_ui.backend import backend
 
@@ -18,12 +18,15 @@ LANGUAGES = {
 }
 
 
-def language() -> str:
+def _choose() -> None:
     """The user's choice, else the browser's, else the directory's."""
-    if (chosen := request.cookies.get("language", "")) in LANGUAGES:
-        return chosen
-    wanted = (code[:2].lower() for code in request.accept_languages.values())
-    return next((c for c in (*wanted, backend.directory.language.code) if c in LANGUAGES), "en")
+    wanted = [code[:2].lower() for code in request.accept_languages.values()]
+    wanted = [request.cookies.get("language", ""), *wanted, backend.directory.language.code]
+    g.language = next((code for code in wanted if code in LANGUAGES), "en")
+
+
+def language() -> str:
+    return str(g.language)
 
 
 def _(phrase: str, **values: object) -> str:
@@ -59,5 +62,6 @@ def when(moment: datetime) -> str:
 
 
 def install(app: Flask) -> None:
+    app.before_request(_choose)
     app.jinja_env.globals.update(_=_, language=language, languages=LANGUAGES)
     app.jinja_env.filters.update({f.__name__: f for f in (label, number, percent, clock, when)})

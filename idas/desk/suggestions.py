@@ -72,7 +72,9 @@ def suggest(
     if not task["items"]:
         return _from_own_list(task, typed)
     index = directory.index(item)
-    counts = directory.fitting(item, {n: t for n, t in names.items() if n != item and t.strip()})
+    counts = directory.fitting(
+        item, {n: t[:LONGEST_QUERY] for n, t in names.items() if n != item and t.strip()}
+    )
     heard = index.by_name(_heard(task, item))
     refused = index.by_name(dict.fromkeys(_refused(task, item, names), 1.0)) > 0
     weights = (heard * (counts > 0) + _UNHEARD * counts / (counts.sum() or 1)) * np.where(
@@ -89,7 +91,7 @@ def suggest(
 
 def matching(directory: Directory, task: Details, names: Mapping[str, str]) -> list[Listing]:
     query = {item: text[:LONGEST_QUERY] for item, text in names.items() if text.strip()}
-    return directory.lookup(**query, limit=_LISTINGS) if task["items"] and query else []
+    return directory.called(query, _LISTINGS) if task["items"] and query else []
 
 
 def as_listed(directory: Directory, task: Details, item: str, text: str) -> str | None:

@@ -140,15 +140,20 @@ class Directory:
                     return dict(islice(found.items(), limit))
         return {}
 
-    def _counts(self, item: str, given: _Given, _revision: str) -> "Weights":
-        return self.index(item).spread(self.count((item,), dict(given)))
+    def _counts(self, item: str, given: _Given, by_form: bool, _revision: str) -> "Weights":
+        with self._reading() as connection:
+            counted = public.count(connection, (item,), dict(given), by_form)
+        return self.index(item).spread(counted)
 
-    def _among(self, item: str, given: _Given) -> "Weights":
+    def _among(self, item: str, given: _Given, by_form: bool = False) -> "Weights":
         if not given:
             return self.index(item).counts
         with self._reading() as connection:
             revision = read_settings(connection)["revision"]
-        return self._narrowed(item, given, revision)
+        return self._narrowed(item, given, by_form, revision)
+
+    def _said_as(self, names: Mapping[str, str]) -> _Given:
+        return tuple((item, self.index(item).said_as(text)) for item, text in names.items())
 
     def counts(self, item: str, given: tuple[tuple[str, int], ...]) -> "Weights":
         """For each name in the item's index, its listings among those with the `given` name ids."""
@@ -156,7 +161,13 @@ class Directory:
 
     def fitting(self, item: str, settled: Mapping[str, str]) -> "Weights":
         """The same, among the listings whose names are said as the `settled` ones are."""
-        return self._among(item, tuple((n, self.index(n).meant(t)) for n, t in settled.items()))
+        return self._among(item, self._said_as(settled), by_form=True)
+
+    def called(self, names: Mapping[str, str], limit: int) -> list[Listing]:
+        """The listings whose items are said so."""
+        given = dict(self._said_as(names))
+        with self._reading() as connection:
+            return list(public.find(connection, given, limit, by_form=True).values())[:limit]
 
     def complete(
         self, item: str, prefix: str, settled: Mapping[str, str] | None = None, limit: int = 10

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,7 @@ from lexicon.pronunciation import pronounce
 from lexicon.trie import Indices
 
 Weights = NDArray[Any]  # Doubles.
-_MOST_ALIKE, _MOST_MEANT = 12, 200
+_MOST_ALIKE = 12
 
 
 def respelled(text: str, respellings: Mapping[str, str], customs: Customs) -> str:
@@ -57,6 +57,7 @@ class NameIndex:
         self.names: list[str] = [str(names[row]) for row in own.tolist()]
         self.counts, self._shares = np.array(listed, np.float64)[own], np.array(shares, np.float64)
         self._customs, self._respellings, self._slot = customs, respellings, slot
+        self.said_as = lru_cache(1000)(self._said_as)
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -152,13 +153,10 @@ class NameIndex:
         """As `forms` writes it."""
         return None if (place := self._place_of(text)) is None else self.forms[place]
 
-    def meant(self, text: str) -> tuple[int, ...]:
-        """The ids of the names that are said so: by this form, or by one that sounds the same."""
-        marked = np.zeros(len(self.forms))
-        if form := self.form_of(text):
-            marked[self.vocabulary.homophones(form)] = 1
-        own = np.flatnonzero(self.to_names(marked))
-        return tuple(self.ids[own[np.argsort(-self.counts[own])[:_MOST_MEANT]]].tolist())
+    def _said_as(self, text: str) -> tuple[int, ...]:
+        """The ids of this form, and of those that sound the same."""
+        form = self.form_of(text)
+        return tuple(self.form_ids[self.vocabulary.homophones(form)].tolist()) if form else ()
 
     def by_name(self, forms: Mapping[str, float]) -> Weights:
         """For each name, the greatest value among the given forms of it."""

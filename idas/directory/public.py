@@ -89,20 +89,23 @@ def find(
 
 
 @cache
-def _counted(wanted: tuple[str, ...], items: tuple[str, ...]) -> Any:
+def _counted(wanted: tuple[str, ...], items: tuple[str, ...], by_form: bool) -> Any:
     parts = []
     for table in (listings, other_names):
         columns = [table.c[f"{item}_id"] for item in wanted]
-        part = _matching(table, items, *columns, func.count()).group_by(*columns)
+        part = _matching(table, items, *columns, func.count(), by_form=by_form).group_by(*columns)
         parts.append(
             part.where(table.c.company_id > literal_column("0")) if "company" in wanted else part
         )
     return union_all(*parts)
 
 
-def count(connection: Connection, wanted: tuple[str, ...], given: Given) -> list[tuple[int, ...]]:
+def count(
+    connection: Connection, wanted: tuple[str, ...], given: Given, by_form: bool = False
+) -> list[tuple[int, ...]]:
     """The ids of the `wanted` items that occur together, each time with how many listings."""
-    return list(map(tuple, connection.execute(_counted(wanted, tuple(given)), dict(given))))
+    statement = _counted(wanted, tuple(given), by_form)
+    return list(map(tuple, connection.execute(statement, dict(given))))
 
 
 def listed_forms(connection: Connection, kind: str) -> Sequence[Any]:
