@@ -7,14 +7,14 @@ address, or a name and number with another row are then settled group by group.
 import re
 from array import array
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import groupby
+from itertools import compress, groupby
 from operator import itemgetter
 from typing import Any
 
 import numpy as np
-from sqlalchemy import ColumnElement, FromClause, func, literal_column, select, tuple_
+from sqlalchemy import ColumnElement, func, literal_column, select, tuple_
 
 from idas.directory.listing import COLUMNS, SEVERAL
 from idas.directory.schema import listings
@@ -22,16 +22,17 @@ from idas.directory.summary import Summary
 from idas.directory.writer import Record, Writer, batches
 
 _NAME = ("surname_id", "first_name_id")
+_NOT_DIGITS = re.compile(r"\D")
+
+
+def _numbers(*cells: str) -> set[str]:
+    # The last digits only, so that a country code does not make it another number.
+    texts = SEVERAL.join(filter(None, cells)).split(SEVERAL)
+    return {digits[-9:] for text in texts if (digits := _NOT_DIGITS.sub("", text))}
 
 
 def numbers_of(record: Mapping[Any, Any]) -> set[str]:
-    texts = f"{record['phone']}{SEVERAL}{record['private_phone']}".split(SEVERAL)
-    # The last digits only, so that a country code does not make it another number.
-    return {digits[-9:] for text in texts if (digits := re.sub(r"\D", "", text))}
-
-
-def _ending(table: FromClause) -> ColumnElement[str]:
-    return func.substr(table.c.phone, func.length(table.c.phone) - literal_column("1"))
+    return _numbers(record["phone"], record["private_phone"])
 
 
 def _may_be_one(a: Record, b: Record) -> bool:
@@ -169,65 +170,75 @@ class Merger:
             yield from (list(group) for _, group in groupby(records, itemgetter(name)))
             self._flush()
 
-    def _doubtful(self) -> ColumnElement[bool]:
-        """Whether a row has the name and last digits of an old or an unlisted one."""
-        new, other = listings.alias("new"), listings.alias("other")
-        named = select(*(new.c[name] for name in _NAME)).where(new.c.id >= self.first)
-        key = [*(other.c[name] for name in _NAME), _ending(other)]
-        telling = func.count().filter((other.c.id < self.first) | other.c.unlisted)
-        shared = select(*key).where(tuple_(*key[:-1]).in_(named)).group_by(*key)
-        own = tuple_(*(listings.c[name] for name in _NAME), _ending(listings))
-        return own.in_(shared.having(func.count() > 1, telling > 0))
+    def _namesakes(self) -> Iterator[Sequence[Any]]:
+        """Each row that has a new row's name. In a first import, only the unlisted are followed."""
+        c, new = listings.c, listings.alias("new").c
+        wanted = [new.id >= self.first, *([new.unlisted] if self.was_empty else [])]
+        for parts in (_NAME, ("company_id", "surname_id")):
+            own = new.surname_id > 0 if parts is _NAME else new.surname_id == 0
+            named = select(*(new[part] for part in parts)).where(*wanted, own, new[parts[0]] > 0)
+            # The sum keeps the planner off the index: for that many names a scan is quicker.
+            name = [c[part] + 0 if self.was_empty else c[part] for part in parts]
+            rows = select(c.id, c.unlisted, c.phone, c.private_phone, *name).where(
+                tuple_(*name).in_(named),
+                *([] if parts is _NAME else [c.company_id > literal_column("0")]),
+            )
+            yield from self.writer.connection.execute(rows.execution_options(yield_per=5000))
 
-    def _new_rows(self) -> Iterator[list[Record]]:
-        """The new rows that may have a twin. In a first import, the unlisted find theirs."""
-        wanted = [listings.c.unlisted if self.was_empty else self._doubtful()]
-        ids = self.writer.connection.scalars(
-            select(listings.c.id).where(listings.c.id >= self.first, *wanted)
-        )
-        for batch in batches(array("q", ids)):
-            yield self.writer.records(listings, listings.c.id.in_(batch))
-            self._flush()
+    def _twins(self) -> dict[int, list[list[int]]]:
+        """For each new row that may be an old or an unlisted one: who has its name and a number.
 
-    def _by_name_and_number(self, news: list[Record]) -> None:
+        Each namesake is read once. Joining them pairwise takes minutes on ten million rows.
+        """
+        keys, ids, telling = array("q"), array("q"), array("q")
+        for row, unlisted, phone, private, *name in self._namesakes():
+            for number in _numbers(phone, private):
+                keys.append(key := hash((*name, number)))
+                ids.append(row)
+                if unlisted or row < self.first:
+                    telling.append(key)
+        values, counts = np.unique(keys, return_counts=True)
+        groups: dict[int, list[int]] = {
+            key: [] for key in np.intersect1d(values[counts > 1], telling).tolist()
+        }
+        twins = defaultdict(list)
+        for key, row in zip(keys, ids, strict=True) if groups else ():
+            if key in groups:
+                groups[key].append(row)
+                if row >= self.first:
+                    twins[row].append(groups[key])
+        return twins
+
+    def _by_name_and_number(self, sharing: Mapping[int, set[int]]) -> None:
         """Someone who has moved is found again, and a second row cannot give away a hidden one."""
-        new, other = listings.alias("new"), listings
-        namesakes: dict[int, list[Record]] = defaultdict(list)
-        same_name = [new.c[name] == other.c[name] for name in _NAME]
-        joined = select(new.c.id.label("new_id"), other).where(
-            new.c.id.in_([record["id"] for record in news if record["surname_id"]]),
-            *same_name,
-            new.c.id != other.c.id,
-            _ending(new) == _ending(other),
-        )
-        shared: dict[int, Record] = {}
-        for row in self.writer.connection.execute(joined).mappings():
-            values: dict[str, Any] = dict(row)
-            namesakes[values.pop("new_id")].append(shared.setdefault(values["id"], values))
-        seen = np.frombuffer(self.seen, np.int64).copy() if namesakes else None
-        for record in news:
-            twins = [
-                o for o in namesakes.get(record["id"], ()) if numbers_of(o) & numbers_of(record)
-            ]
+        records = {
+            record["id"]: record
+            for batch in batches(set().union(*sharing.values()))
+            for record in self.writer.records(listings, listings.c.id.in_(batch))
+        }
+        seen = np.isin(list(records), self.seen)
+        taken = set(compress(records, seen))
+        for row, others in sharing.items():
+            record, twins = records[row], [records[o] for o in others - {row} if o in records]
             olds = [o for o in twins if o["id"] < self.first and _may_be_one(o, record)]
-            if len(twins) == len(olds) == 1 and seen is not None and olds[0]["id"] not in seen:
+            # A company's branches may share a number, so only a person is taken to have moved.
+            if record["surname_id"] and len(twins) == len(olds) == 1 and olds[0]["id"] not in taken:
                 self._absorb(olds[0], record)
             elif any(twin["unlisted"] for twin in (record, *twins)):
                 for twin in (record, *twins):
                     if self._change(twin, {"unlisted": True}):
                         self.summary.note(
-                            "kept_unlisted",
-                            record["id"],
-                            "has the name and number of an unlisted listing",
+                            "kept_unlisted", row, "has the name and number of an unlisted listing"
                         )
+        self._flush()
 
     def merge(self) -> None:
         for group in self._groups("source_id", listings.c.source_id > literal_column("''")):
             self._by_source_id(group)
         for group in self._groups("identity"):
             self._by_identity(group)
-        for news in self._new_rows():
-            self._by_name_and_number(news)
+        for batch in batches(sorted(twins := self._twins())):
+            self._by_name_and_number({row: set().union(*twins[row]) for row in batch})
 
     def remove_the_rest(self) -> None:
         """Unlisted rows stay, so that an older file cannot list them again."""

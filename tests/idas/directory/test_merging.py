@@ -44,6 +44,12 @@ def test_someone_who_moved_or_married_is_the_same_listing(load, find):
     assert (find(surname="Hale"), find("street", surname="Reed")) == (["555"], ["9 Ash St"])
 
 
+def test_a_new_branch_with_the_same_number_is_another_listing(load, find):
+    for street in ("1 Oak St", "2 Elm St"):
+        load(f"company,street,phone\nAcme,{street},101\n")
+    assert sorted(find("street", company="Acme")) == ["1 Oak St", "2 Elm St"]
+
+
 def test_two_files_that_both_number_their_rows_do_not_overwrite_each_other(load, find):
     load("id," + HEAD + "1,Reed,Ann,,101\n")
     load("id," + HEAD + "1,Hale,Bob,,202\n")

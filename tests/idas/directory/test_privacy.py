@@ -62,6 +62,17 @@ def test_a_second_row_does_not_give_the_number_away(load, find, flags, street):
     assert find(surname="Quill") == []
 
 
+@pytest.mark.parametrize("together", [True, False])
+@pytest.mark.parametrize("name", ["surname", "company"])
+@pytest.mark.parametrize("numbers", ["5550199; 5550123", "5550123; 555 01 9 9"])
+def test_nor_does_a_row_that_has_it_among_others(load, find, together, name, numbers):
+    head = f"{name},street,phone,unlisted\n"
+    rows = ["Quill,1 Oak St,5550199,yes\nQuill,3 Ash St,5550777,\n", f"Quill,2 Elm St,{numbers},\n"]
+    for text in ["".join(rows)] if together else rows:
+        load(head + text)
+    assert find(**{name: "Quill"}) == ["5550777"]
+
+
 def test_a_column_that_may_mean_unlisted_is_not_ignored(load, find):
     text = "surname,phone,Hide from book?\nReed,1,yes\nHale,2,\n"
     with pytest.raises(ValueError, match="--map"):
