@@ -1,14 +1,14 @@
 """The recogniser that programs use: names, spelled names, yes or no, and digits."""
 
 from collections.abc import Collection
-from functools import cached_property, partial
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import threadpool_limits
 
 from acoustic.audio import RATE, check_length, read_audio, to_line_rate
 from acoustic.whisper.store import prepared
@@ -35,7 +35,7 @@ _TRUST_IN_SPOKEN = 0.7  # A caller who is spelling was misheard, so the rest goe
 
 
 class Recognizer:
-    """Loads a model once. It may be shared between threads.
+    """Loads a model once. It may be shared between threads, and holds BLAS to one thread.
 
     `model` is a folder made by `idas train`, and implies the profile. `encoder` is a folder with
     Whisper-small's files. `unlisted` is the share of requests expected to be outside the list.
@@ -65,8 +65,9 @@ class Recognizer:
         self.bundle, self.unlisted, self.ear = bundle, unlisted, Ear(bundle.acoustic, whisper)
         opinion = SecondOpinion(whisper, self.language) if whisper else None
         self.pipeline = Pipeline(bundle.acoustic, bundle.costs, opinion)
-        # The matrices are small, so more threads only spin.
-        self._one_thread = partial(ThreadpoolController().limit, limits=1, user_api="blas")
+        # The matrices are small, so more threads only spin. The limit is the whole process's,
+        # and lifting it after one utterance would lift it under the other threads too.
+        threadpool_limits(1, "blas")
 
     @cached_property
     def speller(self) -> Speller:
@@ -90,7 +91,7 @@ class Recognizer:
     def hear(self, audio: Audio, stages: dict[str, float] | None = None) -> Heard | None:
         if isinstance(audio, Heard):
             return audio
-        with timed({} if stages is None else stages, "front end"), self._one_thread():
+        with timed({} if stages is None else stages, "front end"):
             if not isinstance(audio, tuple):
                 return self.ear(read_audio(Path(audio)))
             check_length(len(audio[0]) / audio[1])
@@ -115,8 +116,7 @@ class Recognizer:
             return Recognition(stages=stages)
         calibration = self.bundle.calibration
         unlisted = (unlisted or self.unlisted) if heard.voiced else _VOICELESS
-        with self._one_thread():
-            evidence, rows = self.pipeline(heard, vocabulary, calibration, unlisted, stages)
+        evidence, rows = self.pipeline(heard, vocabulary, calibration, unlisted, stages)
         if not len(rows):
             return Recognition(stages=stages)
         ranked = list(zip(*by_name(evidence, rows), strict=True))[:top]
@@ -158,7 +158,7 @@ class Recognizer:
         vocabulary, heard = self._narrowed(vocabulary, refused), self.hear(audio, stages)
         if heard is None:
             return Recognition(stages=stages)
-        with timed(stages, "spelling"), self._one_thread():
+        with timed(stages, "spelling"):
             found = self.speller(heard.observation, vocabulary.spelled, self.unlisted)
         order = np.argsort(-found.probabilities, kind="stable")[:top]
         chances = np.minimum(found.probabilities[order], 1).tolist()
@@ -200,10 +200,7 @@ class Recognizer:
         """Digits said one by one; exactly `length` of them, if that is known."""
         if (heard := self.hear(audio)) is None:
             return Digits("", 0.0)
-        with self._one_thread():
-            return Digits(
-                *self._digit_reader(self.speller.grammar.scores(heard.observation), length)
-            )
+        return Digits(*self._digit_reader(self.speller.grammar.scores(heard.observation), length))
 
 
 def _after(spoken: Recognition, vocabulary: Vocabulary) -> Vocabulary:
