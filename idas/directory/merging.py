@@ -174,14 +174,17 @@ class Merger:
         """Each row that has a new row's name. In a first import, only the unlisted are followed."""
         c, new = listings.c, listings.alias("new").c
         wanted = [new.id >= self.first, *([new.unlisted] if self.was_empty else [])]
-        for parts in (_NAME, ("company_id", "surname_id")):
-            own = new.surname_id > 0 if parts is _NAME else new.surname_id == 0
-            named = select(*(new[part] for part in parts)).where(*wanted, own, new[parts[0]] > 0)
+        a_company = (new.surname_id == 0) & (new.company_id > 0)
+        for parts, kind, indexed in (
+            (_NAME, new.surname_id > 0, ()),
+            # Said outright, so that the planner sees that the companies' index applies.
+            (("company_id", "surname_id"), a_company, (c.company_id > literal_column("0"),)),
+        ):
+            named = select(*(new[part] for part in parts)).where(*wanted, kind)
             # The sum keeps the planner off the index: for that many names a scan is quicker.
             name = [c[part] + 0 if self.was_empty else c[part] for part in parts]
             rows = select(c.id, c.unlisted, c.phone, c.private_phone, *name).where(
-                tuple_(*name).in_(named),
-                *([] if parts is _NAME else [c.company_id > literal_column("0")]),
+                tuple_(*name).in_(named), *indexed
             )
             yield from self.writer.connection.execute(rows.execution_options(yield_per=5000))
 
