@@ -9,19 +9,18 @@ from collections import Counter
 from pathlib import Path
 
 import numpy as np
-import soundfile
 from tqdm import tqdm
 
-from acoustic.audio import FRAME, RATE, Samples
+from acoustic.audio import FRAME, Samples
 from acoustic.cepstra import cepstra
 from acoustic.graphs import word_list
 from acoustic.mixtures import Indices
 from acoustic.model import AcousticModel
 from idas.cache import cache_folder, digest
 from idas.dialogue.prompts import Prompts
-from idas.recognition.arrays import load_arrays, save_arrays
+from idas.recognition.arrays import load_arrays
 from idas.recognition.bundle import SHIPPED
-from idas.voice.units import FOLDER, Inventory, targets
+from idas.voice.units import FOLDER, Inventory, save_voice, targets
 from idas.voice.voice import every_fixed_part, transcription_of
 from lexicon.language import Language, load_language
 from lexicon.pronunciation import transcribe
@@ -94,12 +93,7 @@ def build(data: Path, language: Language) -> None:
         np.vstack(units).astype(np.uint8),
         np.vstack(spans).astype(np.int32),
     )
-    save_arrays(inventory, FOLDER / f"{language.code}.npz")
-    with soundfile.SoundFile(
-        FOLDER / f"{language.code}.ogg", "w", RATE, 1, "OPUS", compression_level=0.94
-    ) as file:
-        for clip in clips:
-            file.write(np.clip(clip, -1, 1))
+    save_voice(inventory, clips, FOLDER / language.code)
 
 
 if __name__ == "__main__":

@@ -21,8 +21,11 @@ class Decoder:
         self._tokenizer.encode_special_tokens = True  # A name is text, whatever it looks like.
         self._tokens = np.load(folder / "tokens.npy", mmap_mode="r")
         self._positions = np.load(folder / "positions.npy")
-        opening = "startoftranscript", language, "transcribe", "notimestamps"
-        self._opening = tuple(self._tokenizer.token_to_id(f"<|{name}|>") for name in opening)
+        opening = "startoftranscript", language.partition("_")[0], "transcribe", "notimestamps"
+        # A language that Whisper does not know goes unnamed.
+        self._opening = tuple(
+            filter(None, (self._tokenizer.token_to_id(f"<|{n}|>") for n in opening))
+        )
         self._closings = [self._tokenizer.token_to_id(t) for t in ("<|endoftext|>", *".!?,")]
 
     def tokens(self, text: str) -> list[int]:

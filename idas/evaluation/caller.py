@@ -38,7 +38,7 @@ class Caller:
     def listed(self) -> bool:
         return bool(self.phone)
 
-    def _spelling(self, item: str, language: Language, rng: random.Random) -> Samples:
+    def spelling(self, item: str, language: Language, rng: random.Random) -> Samples:
         letters = letters_of(self.items[item], language)
         if rng.random() < _MISTAKES:
             letters = with_a_mistake(letters, language, rng)
@@ -78,7 +78,7 @@ class Caller:
             if question.speech.text in prompts.wordings["keypad"]:
                 return Keys(keys_for(self.items[question.item]) + END)
             return (
-                self._spelling(question.item, language, rng)
+                self.spelling(question.item, language, rng)
                 if question.topic == "spell"
                 else self.audio[question.item]
             )

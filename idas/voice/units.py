@@ -1,16 +1,18 @@
 """The voice that needs no download: half phones cut from a few minutes of stored speech."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import soundfile
 from numpy.typing import NDArray
 
 from acoustic.audio import RATE, Matrix, Samples, read_audio
 from acoustic.mixtures import Indices
 from acoustic.spectrum import HOP, centred_power, mel_filters
 from acoustic.topology import SILENCE, expand
-from idas.recognition.arrays import load_arrays
+from idas.recognition.arrays import load_arrays, save_arrays
 from lexicon.language import STRESS, Language
 
 FOLDER = Path(__file__).parent / "built_in"
@@ -28,6 +30,13 @@ class Inventory:
     spans: Indices  # (half phones, 2) samples.
 
 
+def save_voice(inventory: Inventory, clips: Iterable[Samples], stem: Path) -> None:
+    with soundfile.SoundFile(f"{stem}.ogg", "w", RATE, 1, "OPUS", compression_level=0.94) as file:
+        for clip in clips:
+            file.write(np.clip(clip, -1, 1))
+    save_arrays(inventory, stem.with_suffix(".npz"))
+
+
 def targets(transcription: str, language: Language) -> Indices:
     """For each half phone: the left phone, the phone, the right one, the half, and its stress."""
     phones, stressed = [], []
@@ -42,11 +51,10 @@ class UnitVoice:
     name = "the built-in voice"
 
     def __init__(self, language: Language) -> None:
-        self._language, self._inventory = (
-            language,
-            load_arrays(Inventory, FOLDER / f"{language.code}.npz"),
-        )
-        self._audio = read_audio(FOLDER / f"{language.code}.ogg", longest=np.inf)
+        own = language.folder / "voice.npz"  # An added language has its voice with it.
+        path = own if own.exists() else FOLDER / f"{language.code}.npz"
+        self._language, self._inventory = language, load_arrays(Inventory, path)
+        self._audio = read_audio(path.with_suffix(".ogg"), longest=np.inf)
         self.phrases = dict(
             zip(self._inventory.phrases.tolist(), self._inventory.phrase_spans, strict=True)
         )

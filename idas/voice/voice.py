@@ -35,6 +35,10 @@ class Synthesiser(Protocol):
 
 
 def choose_synthesiser(language: Language, profile: str, model: str = "") -> Synthesiser:
+    if not (language.folder / "voice.toml").exists():
+        if model not in ("", "built-in"):
+            raise ValueError(f"another voice needs the rules in {language.folder / 'voice.toml'}")
+        return UnitVoice(language)
     if model not in ("", "built-in"):
         return from_folder(Path(model), language)
     if not model and profile != "classic":
