@@ -20,7 +20,7 @@ Weights = Callable[[str], NDArray[np.float32]]
 _LARGEST_WEIGHT = 63
 
 
-class _Builder:
+class Builder:
     def __init__(self, weights: Weights) -> None:
         self.weights = weights
         self.model = helper.make_model(
@@ -98,7 +98,7 @@ def write_encoder(weights: Weights, path: Path) -> None:
 
     Outputs: `taps` (T, layers * width), `last` (T, width), and each layer's own keys and values.
     """
-    b = _Builder(lambda name: weights(f"model.encoder.{name}"))
+    b = Builder(lambda name: weights(f"model.encoder.{name}"))
     x, bias = b.input("mel", rank=3), b.input("bias")
     for name, stride in (("conv1", 1), ("conv2", 2)):
         kernel = b.weights(f"{name}.weight"), b.weights(f"{name}.bias")
@@ -129,7 +129,7 @@ def write_decoder(weights: Weights, path: Path) -> None:
 
     Output: the log-probability of each pair.
     """
-    b = _Builder(lambda name: weights(f"model.decoder.{name}"))
+    b = Builder(lambda name: weights(f"model.decoder.{name}"))
     x, tree, bias = b.input("tokens"), b.input("tree"), b.input("bias")
     audio = b.level(b.input("audio"))
     for layer in range(LAYERS):

@@ -29,7 +29,7 @@ class EncoderUnavailableError(OSError):
         )
 
 
-def _download() -> Path:
+def download() -> Path:
     from huggingface_hub import hf_hub_download
 
     try:
@@ -73,7 +73,7 @@ def prepared(source: str | Path | None = None) -> Path:
         with FileLock(f"{folder}.lock"), tempfile.TemporaryDirectory(dir=folder.parent) as work:
             if not folder.exists():
                 (out := Path(work) / "converted").mkdir()
-                _convert(Path(source) if source else _download(), out)
+                _convert(Path(source) if source else download(), out)
                 out.rename(folder)
     return folder
 

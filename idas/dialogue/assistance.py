@@ -47,7 +47,7 @@ class _Search:
 
     def __init__(self, call: Call, names: list[str]) -> None:
         self.call, self.items = call, [Item(name) for name in names]
-        self.inquiry = Inquiry(call.directory, call.service.recognizer, self.items)
+        self.inquiry = Inquiry(call.directory, call.recognizer, self.items)
         self.rungs: dict[str, str] = {}
         self._offered: dict[str, str] = {}
         self._doubted: set[Reading] = set()  # Refused, before an operator listened.

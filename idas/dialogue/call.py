@@ -76,8 +76,7 @@ class Call(Turns):
 
     def spoken_number(self, number: str) -> Speech:
         """In its country's groups."""
-        groups, extension = self.service.numbering.groups(number)
-        return self.prompts.number(groups, extension) if groups else Speech.of(number)
+        return self.prompts.telephone(number, self.service.numbering)
 
     async def record_audio(
         self, prompt: Prompt = SILENCE, longest: float = _LONGEST_MESSAGE
@@ -97,7 +96,7 @@ class Call(Turns):
         vocabulary = await self.work(partial(self._vocabulary, names))
 
         def interpret(said: Said) -> tuple[Recognition, Recognition]:
-            return (result := recognise(self.service.recognizer, said, vocabulary)), result
+            return (result := recognise(self.recognizer, said, vocabulary)), result
 
         answer = await self.turn(Question(_speech(prompt), topic, item), interpret)
         if len(vocabulary.names) <= 9 and (
@@ -114,7 +113,7 @@ class Call(Turns):
                 digits = "".join(filter(str.isdigit, said))
                 confidence = float(bool(digits))
             else:
-                digits, confidence = vars(self.service.recognizer.digits(said)).values()
+                digits, confidence = vars(self.recognizer.digits(said)).values()
             return digits * (confidence > _SURE_YES), _only(digits, confidence)
 
         question = Question(
@@ -135,7 +134,7 @@ class Call(Turns):
         topic: str = "confirm",
     ) -> Agreement:
         """Yes or no, by voice or by the keys 1 and 2. With `names`, a no may bring a correction."""
-        recognizer = self.service.recognizer
+        recognizer = self.recognizer
         yes, no = recognizer.yes_or_no.names
 
         def interpret(said: Said) -> tuple[Agreement, Recognition]:
@@ -206,7 +205,7 @@ class Call(Turns):
     async def spell(self, prompt: Prompt, names: Names) -> Recognition:
         """The candidates for what the caller spells, by voice or on the keypad."""
         vocabulary, item = await self.work(partial(self._vocabulary, names)), Item("")
-        weigh = partial(item.chances, self.service.recognizer, vocabulary)
+        weigh = partial(item.chances, self.recognizer, vocabulary)
         await self.tell(prompt, item, "spelled", lambda: vocabulary, weigh)
         if found := item.allowed:
             return Recognition(
@@ -219,7 +218,7 @@ class Call(Turns):
     ) -> str | None:
         """One of the names, by the whole ladder; None if even an operator could not give it."""
         vocabulary, record = await self.work(partial(self._vocabulary, names)), Item(item)
-        weigh = partial(record.chances, self.service.recognizer, vocabulary)
+        weigh = partial(record.chances, self.recognizer, vocabulary)
         await self.tell(prompt, record, "spoken", lambda: vocabulary, weigh)
         rung = await Ladder(self, record, _speech(prompt), lambda: vocabulary, weigh, sure).climb()
         self.log("item", item=item, rung=rung)
@@ -248,8 +247,13 @@ class Call(Turns):
         settings = self.service.settings
         known = {*settings.transfers.numbers, settings.operators.number, *self.operators.numbers}
         known |= {own for listing in self.record.listings for own in listing.numbers}
-        allowed = self.line.can_transfer and number in known
-        return self.service.numbering.dialled(number, settings.transfers) if allowed else None
+        return self.may_dial(number) if number in known else None
+
+    def may_dial(self, number: str) -> str | None:
+        """The digits, if the line and the rules would allow this number."""
+        service = self.service
+        digits = service.numbering.dialled(number, service.settings.transfers)
+        return digits if self.line.can_transfer else None
 
     async def transfer(self, number: str) -> Transfer:
         """Connect the caller. After `Transfer.CONNECTED` the line is gone."""

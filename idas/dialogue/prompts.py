@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from string import Formatter
 
+from idas.dialogue.numbers import Numbering
 from idas.settings import VoiceSettings
 from idas.tables import lines
 from idas.voice.speech import Part, Speech
@@ -15,6 +16,7 @@ from lexicon.language import Language
 
 _PAUSES = {",": 0.15, ".": 0.25, "?": 0.25}
 _GROUP_PAUSE = 0.2
+_APPLICATIONS = "switchboard", "routing"  # Each has its prompts in a file of its own.
 
 
 def _fields(wording: str) -> set[str]:
@@ -28,6 +30,9 @@ class Prompts:
             site or VoiceSettings(),
         )
         self.wordings: dict[str, list[str]] = data["prompts"]
+        for name in _APPLICATIONS:
+            if (path := language.folder / f"{name}.toml").exists():
+                self.wordings |= tomllib.loads(path.read_text("utf-8"))["prompts"]
         self.commands: dict[str, list[str]] = data["commands"]
         self.answers: dict[str, list[str]] = data["answers"]
         self.country: str = data["defaults"]["country"]
@@ -88,6 +93,10 @@ class Prompts:
         ]
         said += [self("extension"), digits(extension)] if extension else []
         return sum(said[1:], said[0])
+
+    def telephone(self, number: str, numbering: Numbering) -> Speech:
+        groups, extension = numbering.groups(number)
+        return self.number(groups, extension) if groups else Speech.of(number)
 
     def fixed_parts(self) -> Iterator[Part]:
         """Everything that can be synthesised before the first call."""

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, Generic, TypeVar
+from typing import TYPE_CHECKING, Generic, NoReturn, TypeVar
 
 from acoustic.audio import RATE, Samples
 from idas.desk.records import CallRecord, Turn
@@ -20,6 +20,7 @@ _Reading = tuple[Value, Recognition, str, dict[str, float]]  # Then the command,
 _NO_COMMAND = 0.97  # The prior that an answer is not a command.
 _MOST_SILENCES, _MOST_REPEATS = 5, 3
 _SHOWN = 5
+_FREE_SPEECH = "request", "objection"  # On these topics the application's grammar hears commands.
 
 
 class Command(Exception):  # noqa: N818
@@ -47,6 +48,7 @@ class Understood(Generic[Value]):
 class Turns:
     def __init__(self, line: Line, service: "Service", record: CallRecord) -> None:
         self.line, self.service, self.record = line, service, record
+        self.recognizer = service.recognizer  # The service may take another before the call ends.
         self.prompts, self.language = service.prompts, service.recognizer.language
         self._silences = 0
 
@@ -55,9 +57,7 @@ class Turns:
         return await asyncio.get_running_loop().run_in_executor(self.service.workers, job)
 
     def _command(self, said: Said, expected: Recognition, item: str) -> str:
-        result = recognise(
-            self.service.recognizer, said, self.service.commands, unlisted=_NO_COMMAND
-        )
+        result = recognise(self.recognizer, said, self.service.commands, unlisted=_NO_COMMAND)
         urgent = result.best == self.prompts.commands["emergency"][0] and item != "surname"
         # A command that the question itself offers, such as "repeat", is its answer.
         if (
@@ -74,14 +74,17 @@ class Turns:
         self,
         given: Samples | str,
         interpret: Callable[[Said], tuple[Value, Recognition]],
-        item: str,
+        question: Question,
     ) -> _Reading[Value] | None:
         stages: dict[str, float] = {}
-        hear = self.service.recognizer.hear
+        hear = self.recognizer.hear
         if (said := given if isinstance(given, str) else hear((given, RATE), stages)) is None:
             return None
         value, result = interpret(said)
-        return value, result, self._command(said, result, item), stages | result.stages
+        command = (
+            "" if question.topic in _FREE_SPEECH else self._command(said, result, question.item)
+        )
+        return value, result, command, stages | result.stages
 
     async def _turn(
         self, question: Question, interpret: Callable[[Said], tuple[Value, Recognition]] | None
@@ -94,7 +97,7 @@ class Turns:
             async with one_at_a_time:  # `interpret` may try things out on the call's items.
                 if not interpret or asyncio.current_task() is not readings[-1]:
                     return None
-                return await self.work(partial(self._read, given, interpret, question.item))
+                return await self.work(partial(self._read, given, interpret, question))
 
         def start(given: Samples | str) -> Awaitable[_Reading[Value] | None]:
             readings.append(asyncio.create_task(read(given)))
@@ -126,6 +129,14 @@ class Turns:
         self.line.caption("caller", turn.understood)
         return command, Understood(value)
 
+    async def emergency(self) -> NoReturn:
+        """Say which number to dial, and end the call."""
+        number = self.prompts.number([self.service.numbering.emergency])
+        self.record.outcome = "emergency"
+        for _ in range(2):
+            await self.line.say(self.prompts("emergency", number=number))
+        raise HangUp
+
     async def turn(
         self,
         question: Question,
@@ -143,11 +154,7 @@ class Turns:
                 await self.line.say(self.prompts("goodbye"))
                 raise HangUp
             if command == "emergency":
-                number = self.prompts.number([self.service.numbering.emergency])
-                self.record.outcome = "emergency"
-                for _ in range(2):
-                    await self.line.say(self.prompts("emergency", number=number))
-                raise HangUp
+                await self.emergency()
             if leaving := {"back": GoBack, "restart": StartOver, "operator": WantsOperator}.get(
                 command
             ):

@@ -1,12 +1,12 @@
 """A directory as its users see it: typed search, completion, and the lists for the recogniser."""
 
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
 from itertools import islice, product
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from sqlalchemy import Connection, select
 
@@ -89,6 +89,28 @@ class Directory:
     def find(self, given: public.Given, limit: int) -> list[Listing]:
         with self._reading() as connection:
             return list(public.find(connection, given, limit).values())[:limit]
+
+    def revision(self) -> str:
+        """It changes whenever a listing or a pronunciation does."""
+        with self._reading() as connection:
+            return repr(sorted(read_settings(connection).items()))
+
+    def members(self, columns: Sequence[str], limit: int) -> tuple[Sequence[Any], Sequence[Any]]:
+        """Each listing's id with these columns, and the other names that people go by."""
+        with self._reading() as connection:
+            return public.members(connection, columns, limit), public.aliases(connection)
+
+    def with_ids(self, ids: Sequence[int]) -> list[Listing]:
+        """Those that are still listed."""
+        with self._reading() as connection:
+            found = public.with_ids(connection, ids)
+        return [found[number] for number in ids if number in found]
+
+    def own_index(self, rows: Sequence[Sequence[object]], kind: str) -> "NameIndex":
+        """An index of names that the database keeps no list of."""
+        from idas.directory.index import NameIndex
+
+        return NameIndex(rows, self.customs, self.respellings(), cache_slot(self._id, kind))
 
     def _search(
         self, connection: Connection, query: Mapping[str, str], forgiving: bool, limit: int

@@ -145,13 +145,25 @@ class NameIndex:
         if len(self) and "_outlines" not in vars(self):
             self.alike(self._sorted[0][-1])
 
-    def _place_of(self, text: str) -> int | None:
+    def place_of(self, text: str) -> int | None:
+        """Where it is in `forms`."""
         (keys, order), key = self._sorted, self._customs.key(text)
         return int(order[at]) if keys[(at := bisect_left(keys, key)) : at + 1] == [key] else None
 
+    @cached_property
+    def _by_form(self) -> tuple[Indices, Indices]:
+        order = np.argsort(self._form, kind="stable")
+        return order, np.searchsorted(self._form[order], np.arange(len(self.forms) + 1))
+
+    def meant_by(self, form: int) -> tuple[Indices, Weights]:
+        """The places of the names that may be said in this form, and how often each is."""
+        order, starts = self._by_form
+        rows = order[starts[form] : starts[form + 1]]
+        return self._name[rows], self._shares[rows]
+
     def form_of(self, text: str) -> str | None:
         """As `forms` writes it."""
-        return None if (place := self._place_of(text)) is None else self.forms[place]
+        return None if (place := self.place_of(text)) is None else self.forms[place]
 
     def _said_as(self, text: str) -> tuple[int, ...]:
         """The ids of this form, and of those that sound the same."""
@@ -180,7 +192,7 @@ class NameIndex:
         keys, order = self._sorted
         key, marked = self._customs.key(prefix), np.zeros(len(self.forms))
         marked[order[bisect_left(keys, key) : bisect_left(keys, key + "\U0010ffff")]] = 1
-        if (own := self._place_of(prefix)) is not None:
+        if (own := self.place_of(prefix)) is not None:
             marked[own] = 1e30
         weights = self.to_names(marked) * counts
         if key and forgiving and not weights.any():

@@ -122,6 +122,25 @@ def few_names(connection: Connection, kind: str) -> int:
     )
 
 
+def members(connection: Connection, columns: Sequence[str], limit: int) -> Sequence[Any]:
+    """These columns of the first `limit` listings, after their ids."""
+    shown = {name: column for name, column in zip(COLUMNS, _SHOWN, strict=True)}
+    wanted = [shown.get(name, listings.c[name]) for name in columns]
+    statement = select(listings.c.id, *wanted).where(_LISTED).order_by(listings.c.id)
+    return connection.execute(statement.limit(limit)).all()
+
+
+def aliases(connection: Connection) -> Sequence[Any]:
+    """A listing's id, with the ids of a first name and a surname that it also goes by."""
+    c = other_names.c
+    return connection.execute(select(c.id, c.first_name_id, c.surname_id)).all()
+
+
+def with_ids(connection: Connection, ids: Sequence[int]) -> dict[int, Listing]:
+    statement = select(listings.c.id, *_SHOWN).where(_LISTED, listings.c.id.in_(ids))
+    return {row[0]: Listing(*row[1:]) for row in connection.execute(statement)}
+
+
 def everything(connection: Connection) -> Iterator[tuple[str, Listing]]:
     """Each listing, with its id in the file that it came from."""
     statement = select(listings.c.source_id, *_SHOWN).where(_LISTED).order_by(listings.c.id)

@@ -1,6 +1,7 @@
 """Every pronunciation of a list of texts, with their trie, kept in the user's cache."""
 
 import zipfile
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -28,13 +29,21 @@ class Sounds:
     trie: Trie  # Of the pronunciations without their silences.
 
     @classmethod
-    def of(cls, texts: list[str], language: Language, earlier: "Sounds | None" = None) -> "Sounds":
-        """Only the texts that `earlier` lacks are pronounced."""
+    def of(
+        cls,
+        texts: list[str],
+        language: Language,
+        earlier: "Sounds | None" = None,
+        given: Mapping[str, list[str]] | None = None,
+    ) -> "Sounds":
+        """Only the texts that `earlier` lacks, and whose phones are not `given`, are pronounced."""
         encoded = [text.encode(errors="replace") for text in texts]
         joined = _SEPARATOR.join(encoded)
         if earlier and earlier.texts.tobytes() == joined:
             return earlier
         known = earlier.readings() if earlier else {}
+        for text, variants in (given or {}).items():
+            known[text.encode()] = [language.encode(variant).tobytes() for variant in variants]
         new = {code: text for code, text in zip(encoded, texts, strict=True) if code not in known}
         for code, variants in zip(new, pronounce(list(new.values()), language), strict=True):
             known[code] = [language.encode(variant).tobytes() for variant in variants]

@@ -34,6 +34,8 @@ class Question:
     offered: dict[str, str] = field(default_factory=dict)  # The names that a confirmation offers.
     pause: float = 0.38  # The silence that ends an answer.
     longest: float = 10.0
+    # If set, no answer is expected: the caller has only so many seconds in which to object.
+    window: float | None = None
     enough_keys: Callable[[str], bool] = bool
     typed_name: bool = False  # Keys spell a name, and the caller may type on past enough.
     # Starts recognition. A live line calls it early, in case the pause turns out to be the end.

@@ -56,8 +56,10 @@ class ScriptedLine(Line):
         try:
             move = self._script(question) if callable(self._script) else next(self._script)
         except StopIteration:
-            raise HangUp from None
-        self._clock += _SILENCE if move is None else _REACTION + _REPLY
+            if not question.window:
+                raise HangUp from None
+            move = None
+        self._clock += (question.window or _SILENCE) if move is None else _REACTION + _REPLY
         if move is None or isinstance(move, str):
             self._clock += len(move or "") / 12
             return Answer(text=move or "")

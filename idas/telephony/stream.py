@@ -158,6 +158,7 @@ class StreamLine(Line):
             self._frames.popleft()
         endpointer, since = Endpointer(question.pause, question.longest + PATIENCE), self._ticks
         endpointer.process(np.concatenate(self._guard.quiet))
+        patience = question.window or PATIENCE
         lull = max(MARGIN, question.pause - _HEAD_START)
         early: tuple[int, Awaitable[Any] | None] = -1, None
         while not self._keys:
@@ -169,7 +170,7 @@ class StreamLine(Line):
                     )
                 if question.hear and endpointer.silence >= lull and early[0] != endpointer.end:
                     early = endpointer.end, question.hear(endpointer.speech(question.longest))
-            if not endpointer.started and (self._ticks - since) * _STEP >= PATIENCE:
+            if not endpointer.started and (self._ticks - since) * _STEP >= patience:
                 return Answer()
             await self._wait()
         return await self._collect_keys(question)

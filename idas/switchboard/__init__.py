@@ -1,0 +1,1 @@
+"""The switchboard: requests in natural language, understood against the directory."""

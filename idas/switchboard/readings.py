@@ -1,0 +1,65 @@
+"""The ways to read one turn: as a sentence that was said or typed, or as a spelled surname."""
+
+from collections.abc import Mapping
+from math import log
+from typing import TYPE_CHECKING
+
+from idas.switchboard.belief import Belief
+from idas.switchboard.grammar import Grammar
+from idas.switchboard.parser import Phrase, best_paths
+from idas.switchboard.roster import STRANGE
+from idas.switchboard.typed import typed_graph
+from idas.switchboard.word_graph import Arc
+
+if TYPE_CHECKING:
+    from idas.recognition.hearing import Heard
+    from idas.recognition.recognizer import Recognizer
+
+_TYPED_BEAM, _SPOKEN_BEAM = 40.0, 14.0
+_VERIFIED = 50  # Sentences.
+_SPELLED = 0.5  # The confidence from which an answer is taken for letters.
+
+
+def typed(text: str, grammar: Grammar, belief: Belief, opening: str) -> list[Phrase]:
+    graph = typed_graph(text, grammar, belief)
+    return best_paths(graph, grammar, belief.gain, opening, _TYPED_BEAM, _VERIFIED)
+
+
+def spoken(
+    heard: "Heard", recognizer: "Recognizer", grammar: Grammar, belief: Belief, opening: str
+) -> list[Phrase]:
+    from idas.switchboard.spoken import Utterance  # Typed requests start sooner without it.
+
+    utterance = Utterance(heard, recognizer.bundle)
+    graph = utterance.graph(grammar, belief)
+    if not (paths := best_paths(graph, grammar, belief.gain, opening, _SPOKEN_BEAM, _VERIFIED)):
+        return []
+    fits = utterance.verified([path.arcs for path in paths]).tolist()
+    return [
+        path._replace(score=path.score + fit - sum(arc.fit for arc in path.arcs))
+        for path, fit in zip(paths, fits, strict=True)
+    ]
+
+
+def surnames(chances: Mapping[str, float]) -> list[Phrase]:
+    """What the chances leave is for a name that is not listed."""
+    every = {**chances, STRANGE: max(1e-3, 1 - sum(chances.values()))}
+    return [
+        Phrase(log(chance), 1, (("surname", name),), (Arc(0, 1, "surname", name, 0.0, 0.0),))
+        for name, chance in every.items()
+        if chance > 0
+    ]
+
+
+def spelled(heard: "Heard", recognizer: "Recognizer", belief: Belief) -> list[Phrase]:
+    """None if it does not sound like any listed surname's letters."""
+    result = recognizer.spell(heard, belief.roster.indexes["surname"].vocabulary)
+    chances = {candidate.name: candidate.probability for candidate in result.candidates}
+    return surnames(chances) if sum(chances.values()) >= _SPELLED else []
+
+
+def keyed(keys: str, belief: Belief) -> list[Phrase]:
+    index = belief.roster.indexes["surname"]
+    names = index.vocabulary.compiled.keypad.match(keys, paused=True).names[:_VERIFIED]
+    counts = {name: belief.expected["surname"][index.place_of(name)] for name in names}
+    return surnames({name: count / sum(counts.values()) for name, count in counts.items()})

@@ -1,0 +1,119 @@
+"""What a turn means: its readings, weighed against the directory and the history."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+from math import exp
+
+import numpy as np
+
+from idas.switchboard.belief import NOT, Belief, slots_in
+from idas.switchboard.grammar import Grammar
+from idas.switchboard.parser import Phrase
+from idas.switchboard.roster import NAMES, SLOTS, STRANGE, Slots
+from idas.switchboard.word_graph import NOISE, WORD
+
+DOUBT = "doubt"
+_CUES = {(cue, named) for cue in ("connect", "want") for named in ("person", "unit")}
+# The words outside any concept that a plain request may have, by whether it asks for someone
+# outright and whether it has both names. With more, the name may be only mentioned.
+_SPARE_WORDS = {(False, False): 0.6, (False, True): 1.6, (True, False): 3.1, (True, True): 6.0}
+_PHONES_A_WORD = 4
+_SLIP = -4.5  # A typed name that fits worse than this is a guess.
+_NEGLIGIBLE = 1e-7
+
+
+@dataclass(frozen=True)
+class Understanding:
+    belief: Belief  # If the turn named someone.
+    best: Phrase = field(default_factory=lambda: Phrase(0.0, 0))
+    flags: dict[str, float] = field(default_factory=dict)  # Each one's probability.
+    named: float = 0.0  # The probability that it named someone, listed or not.
+    plain: float = 0.0  # That it asked plainly for the likeliest listing.
+    words: str = ""
+    chance: float = 0.0  # Of the best reading.
+    for_a_person: bool = False  # It probably asks outright for a listed person.
+    typed: bool = False
+
+
+def _is_plain(reading: Phrase, grammar: Grammar, informing: bool) -> bool:
+    given = dict(reading.attributes)
+    if DOUBT in given or any(
+        a.kind in SLOTS and not a.phones and a.fit < _SLIP for a in reading.arcs
+    ):
+        return False
+    spare = sum(
+        len(arc.phones) / _PHONES_A_WORD
+        if arc.kind == NOISE and not arc.text
+        else 0.5
+        if arc.text in grammar.words
+        else 1
+        for arc in reading.fillers
+    )
+    cued = informing or "there" in reading.concepts or _CUES & set(pairwise(reading.concepts))
+    return spare <= _SPARE_WORDS[bool(cued), "first_name" in given and "surname" in given]
+
+
+def words_of(reading: Phrase, grammar: Grammar) -> str:
+    """As text that `typed` can read again. What was not made out is shown as dots."""
+    said = [
+        grammar.written(arc.text) if arc.kind in (WORD, NOISE) and arc.text else arc.text or "…"
+        for arc in reading.arcs
+        if arc.text or arc.phones
+    ]
+    said = ["…" if word == STRANGE else word for word in said]
+    kept = (word for before, word in pairwise(["", *said]) if word != "…" or before != "…")
+    return " ".join(kept).replace(" '", "'")
+
+
+def weigh(
+    readings: Sequence[Phrase],
+    grammar: Grammar,
+    searched: Belief,
+    held: Callable[[Phrase], Belief],
+    informing: Callable[[Phrase], bool],
+) -> Understanding:
+    """`searched` gave the names their priors, and `held` is the belief that a reading leaves."""
+    if not readings:
+        return Understanding(searched)
+    promises = [r.score + searched.gain(slots_in(r.attributes)) for r in readings]
+    size, top = len(searched.roster), max(promises)
+    chances, plain, missing, nameless = np.zeros(size), np.zeros(size), 0.0, 0.0
+    flags: dict[str, float] = defaultdict(float)
+    knowns: dict[Slots, float] = defaultdict(float)
+    best, most, before = readings[0], 0.0, searched
+    for reading, promise in zip(readings, promises, strict=True):
+        slots, weight, belief = slots_in(reading.attributes), exp(reading.score - top), searched
+        if exp(promise - top) < _NEGLIGIBLE:
+            continue
+        if slots:
+            belief, weight = held(reading), weight / searched.apart(slots)
+            ways, absent = belief.explain(slots)
+            is_plain = _is_plain(reading, grammar, informing(reading))
+            for way in ways:
+                chances[way.match.rows] += weight * way.match.shares
+                plain[way.match.rows] += is_plain * weight * way.match.shares
+                knowns[way.known] += weight * way.total
+            missing += float(weight * absent)
+            weight = float(weight * (absent + sum(way.total for way in ways)))
+        else:
+            nameless += weight
+        for flag in {"no" if name.startswith(NOT) else name for name, _ in reading.attributes}:
+            flags[flag] += weight
+        if weight > most:
+            best, most, before = reading, weight, belief
+    named = float(chances.sum()) + missing
+    total = named + nameless or 1.0
+    known = max(knowns, key=knowns.__getitem__, default=())
+    after = replace(before, chances=chances / (named or 1), missing=missing / (named or 1))
+    return Understanding(
+        replace(after, known=known, open_to_change=False),
+        best,
+        {flag: weight / total for flag, weight in flags.items()},
+        named / total,
+        float(plain[chances.argmax()]) / total if size else 0.0,
+        words_of(best, grammar),
+        most / total,
+        bool(plain[~searched.roster.is_role].sum() > total / 2 and dict(known).keys() & NAMES),
+    )
