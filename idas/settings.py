@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import msgspec
 import phonenumbers
+from msgspec.structs import asdict, force_setattr, replace
 
 from idas.tables import lines
 
@@ -123,6 +124,32 @@ class Mail(_Section, frozen=True):
     password: str = ""
 
 
+class Destination(_Section, frozen=True):
+    number: str = ""
+    app: str = ""  # "directory", "switchboard", "operator", or a Python file.
+    name: str = ""  # As it is said to callers, if not as the route is written.
+
+    def __post_init__(self) -> None:
+        if bool(self.number) == bool(self.app):
+            raise ValueError("a route needs either a `number` or an `app`")
+
+
+class Routing(_Section, frozen=True):
+    model: str  # A folder from `idas route train`.
+    routes: dict[str, str | Destination]  # A string is a number.
+    sure: Annotated[float, msgspec.Meta(gt=0, le=1)] = 0.8
+
+    def __post_init__(self) -> None:
+        _ = self.destinations
+
+    @property
+    def destinations(self) -> dict[str, Destination]:
+        return {
+            route: Destination(number=to) if isinstance(to, str) else to
+            for route, to in self.routes.items()
+        }
+
+
 class Settings(_Section, frozen=True):
     country: str = ""
     network: Network = Network()
@@ -132,8 +159,13 @@ class Settings(_Section, frozen=True):
     voice: VoiceSettings = VoiceSettings()
     registrar: Registrar | None = None
     mail: Mail | None = None
+    routing: Routing | None = None
 
     def __post_init__(self) -> None:
+        if self.routing:  # A route's number is one that the site means to be dialled.
+            own = (to.number for to in self.routing.destinations.values() if to.number)
+            numbers = tuple(dict.fromkeys((*self.transfers.numbers, *own)))
+            force_setattr(self, "transfers", replace(self.transfers, numbers=numbers))
         if self.country and self.country not in phonenumbers.SUPPORTED_REGIONS:
             raise ValueError(
                 f"country must be a code in capitals, such as US or ES, not {self.country!r}"
@@ -146,12 +178,18 @@ def load_settings(path: Path) -> Settings:
         settings = msgspec.convert(tomllib.loads("".join(lines(path))), Settings)
     except (tomllib.TOMLDecodeError, msgspec.ValidationError) as error:
         raise ValueError(f"{path}: {error}") from error
-    places = {}
-    for name, value in msgspec.structs.asdict(settings.voice).items():
-        if value not in ("", "built-in"):
-            places[name] = str(path.parent / value)
-            if not Path(places[name]).exists():
-                raise ValueError(f"{path}: voice.{name}: {places[name]} does not exist")
-    return msgspec.structs.replace(
-        settings, voice=msgspec.structs.replace(settings.voice, **places)
-    )
+
+    def found(setting: str, name: str) -> str:
+        if not (place := path.parent / name).exists():
+            raise ValueError(f"{path}: {setting}: {place} does not exist")
+        return str(place)
+
+    voice = {n: v for n, v in asdict(settings.voice).items() if v not in ("", "built-in")}
+    places = {name: found(f"voice.{name}", value) for name, value in voice.items()}
+    if routing := settings.routing:
+        routes: dict[str, str | Destination] = {
+            route: replace(to, app=found(route, to.app)) if to.app.endswith(".py") else to
+            for route, to in routing.destinations.items()
+        }
+        routing = replace(routing, model=found("routing.model", routing.model), routes=routes)
+    return replace(settings, voice=replace(settings.voice, **places), routing=routing)

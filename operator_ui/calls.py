@@ -30,7 +30,7 @@ from operator_ui.paging import paged
 from operator_ui.wording import _, local
 
 OUTCOMES = (
-    *("answered", "not_found", "operator", "message", "abandoned"),
+    *("answered", "routed", "not_found", "operator", "message", "abandoned"),
     *("emergency", "too_long", "error", "completed"),
 )
 _EXPORTED = ("id", "started", "line", "caller", "asked", "outcome", "seconds", "follow_up")

@@ -8,7 +8,17 @@ from datetime import UTC, datetime, timedelta, tzinfo
 from typing import Any
 
 from anyascii import anyascii
-from sqlalchemy import ColumnElement, Connection, Engine, Select, delete, insert, select, update
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Engine,
+    Select,
+    Text,
+    delete,
+    insert,
+    select,
+    update,
+)
 
 from idas.desk import figures
 from idas.desk.records import CallRecord, to_flac
@@ -134,6 +144,17 @@ class CallLog:
         )
         with self._connected() as connection:
             yield from connection.execution_options(yield_per=200).execute(statement)
+
+    def route_examples(self) -> Iterator[tuple[str, dict[str, Any], bytes | None]]:
+        """The call's id, each `example` event that routing logged in it, and that recording."""
+        logged = calls.c.events.cast(Text).like('%"example"%')
+        statement = Search().narrow(select(calls.c.id, calls.c.events)).where(logged)
+        with self._connected() as connection:
+            rows = connection.execute(statement).all()
+        for call in rows:
+            for event in call.events:
+                if event["event"] == "example" and event.keys() >= {"turn", "route", "text"}:
+                    yield call.id, event, self.audio(call.id).get(event["turn"])
 
     def follow_up(self, call_id: str, done: bool) -> None:
         statement = update(calls).where(calls.c.id == call_id, calls.c.follow_up != "")

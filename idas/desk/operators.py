@@ -6,6 +6,7 @@ from typing import Literal, Protocol
 from idas.desk.records import CallRecord
 
 Outcome = Literal["named", "not_listed", "again", "transfer", "message"]
+ROUTE = "route"  # The item of a task whose choices are routes.
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,7 @@ class Task:
     choices: list[str] = field(default_factory=list)  # Or else an application's own list.
     can_ask_again: bool = False
     can_transfer: bool = False
+    transcript: str = ""  # Of a whole request, as far as it was understood.
 
 
 @dataclass(frozen=True)

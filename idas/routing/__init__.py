@@ -1,0 +1,1 @@
+"""Call routing by topic, learned from example sentences or from untranscribed recordings."""

@@ -1,0 +1,1 @@
+"""A pretrained sentence encoder on ONNX Runtime, converted without PyTorch."""

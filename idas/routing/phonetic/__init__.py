@@ -1,0 +1,1 @@
+"""Routing on phone strings alone, after Huang and Cox."""
