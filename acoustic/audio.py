@@ -1,6 +1,7 @@
 """Audio files in, 8 kHz mono samples out."""
 
 import re
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -29,6 +30,16 @@ class AudioError(ValueError):
     """Audio that cannot be used. The message says why, and names the file if there is one."""
 
 
+@dataclass(frozen=True)
+class Piece:
+    """The part of a file to read."""
+
+    start: float = 0.0  # Seconds.
+    end: float | None = None
+    channel: int | None = None  # From 0. With none, all are mixed.
+    coding: str = ""  # The soundfile subtype of a file with no header.
+
+
 def to_line_rate(samples: NDArray[np.generic], rate: int) -> Samples:
     """Mono samples at `RATE` from an array of (samples,) or (samples, channels)."""
     floats = np.asarray(samples, np.float32)
@@ -45,12 +56,12 @@ def check_length(seconds: float, longest: float = LONGEST_ANSWER) -> None:
         raise AudioError(f"the audio lasts {seconds:.1f} s, and the limit is {longest:.0f} s")
 
 
-def _open(path: Path) -> soundfile.SoundFile:
+def _open(path: Path, coding: str) -> soundfile.SoundFile:
     if not path.is_file():
         raise AudioError("no such file")
     if path.stat().st_size == 0:
         raise AudioError("the file is empty")
-    if subtype := _HEADERLESS.get(path.suffix.lower()):
+    if subtype := coding or _HEADERLESS.get(path.suffix.lower()):
         return soundfile.SoundFile(path, "r", RATE, 1, subtype, format="RAW")
     return soundfile.SoundFile(path)
 
@@ -62,19 +73,33 @@ def _is_cut(file: soundfile.SoundFile) -> bool:
     )
 
 
-def read_audio(path: str | Path, longest: float = LONGEST_ANSWER) -> Samples:
+def _read(file: soundfile.SoundFile, piece: Piece, longest: float) -> Samples:
+    if _is_cut(file):
+        raise AudioError("the file is truncated")
+    start, end = piece.start * file.samplerate, file.frames
+    if piece.end is not None:
+        end = min(end, piece.end * file.samplerate)
+    if not 0 <= start < end or (piece.channel or 0) >= file.channels:
+        raise AudioError(f"the file holds no audio{' at that place' if file.frames else ''}")
+    check_length((end - start) / file.samplerate, longest)
+    if start:
+        file.seek(round(start))
+    samples = file.read(round(end - start), dtype="float32")
+    if len(samples) < max(1, end - start - file.samplerate // 10):
+        raise AudioError("the file is truncated")
+    if piece.channel is not None and file.channels > 1:
+        samples = samples[:, piece.channel]
+    return to_line_rate(samples, file.samplerate)
+
+
+def read_audio(
+    path: str | Path, longest: float = LONGEST_ANSWER, piece: Piece | None = None
+) -> Samples:
     """Read any file that soundfile can. One past `longest` seconds is refused undecoded."""
+    piece = piece or Piece()
     try:
-        with _open(Path(path)) as file:
-            if _is_cut(file):
-                raise AudioError("the file is truncated")
-            check_length(file.frames / file.samplerate, longest)
-            samples = file.read(file.frames, dtype="float32")
-            if len(samples) < file.frames - file.samplerate // 10:
-                raise AudioError("the file is truncated")
-            if not len(samples):
-                raise AudioError("the file holds no audio")
-            return to_line_rate(samples, file.samplerate)
+        with _open(Path(path), piece.coding) as file:
+            return _read(file, piece, longest)
     except soundfile.LibsndfileError as error:
         raise AudioError(f"{path}: not audio, or damaged ({error.error_string})") from error
     except (AudioError, OSError, TypeError) as error:

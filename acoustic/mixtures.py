@@ -53,6 +53,15 @@ class Mixtures:
     def states(self) -> int:
         return len(self.offsets) - 1
 
+    @property
+    def parameters(self) -> int:
+        return 2 * self.means.size + len(self.weights)
+
+    @property
+    def owners(self) -> Indices:
+        """The state of each component."""
+        return np.repeat(np.arange(self.states), np.diff(self.offsets))
+
     @cached_property
     def coefficients(self) -> Matrix:
         """(components, 2 d + 1): a weighted log density is a dot product with [x, x², 1]."""
@@ -86,6 +95,10 @@ class SemiContinuous:
     codebook: Mixtures
     weights: Matrix  # (codewords, states)
 
+    @property
+    def parameters(self) -> int:
+        return 2 * self.codebook.means.size + self.weights.size
+
     def densities(self, frames: Matrix) -> tuple[Matrix, Matrix]:
         """Each codeword's density as a share of the frame's largest, and the log of that one."""
         logs = _powers(frames) @ self.codebook.coefficients.T
@@ -93,6 +106,7 @@ class SemiContinuous:
         # The floor keeps denormal numbers, which are very slow, out of the products.
         return np.exp(np.maximum(logs - best, -40)), best
 
-    def score(self, frames: Matrix) -> Matrix:
+    def score(self, frames: Matrix, states: Indices | None = None) -> Matrix:
+        """(frames, all states). The codebook is the cost, so naming `states` saves nothing."""
         shares, best = self.densities(frames)
         return np.log(shares @ self.weights) + best

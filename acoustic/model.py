@@ -29,6 +29,11 @@ class AcousticModel:
     codebook: SemiContinuous | None = None
     network: Network | None = None
     padding: Matrix | None = None
+    shared: SemiContinuous | None = None  # Verifies in place of `mixtures`, which still spell.
+
+    @property
+    def verifier(self) -> Mixtures | SemiContinuous:
+        return self.shared or self.mixtures
 
     def observe(self, features: Features) -> Observation:
         frames = self.projection(features)

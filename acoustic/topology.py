@@ -28,6 +28,13 @@ def independent_tying(units: int) -> Tying:
     return np.broadcast_to(phone_states(units)[None, :, None], shape).astype(np.int16)
 
 
+def parent_states(tying: Tying) -> Indices:
+    """The context-independent state that each tied one belongs to."""
+    parents = np.zeros(int(tying.max()) + 1, np.int64)
+    parents[tying] = independent_tying(len(tying))
+    return parents
+
+
 def expand(phones: Phones) -> Indices:
     """(steps, 4): left phone, phone, right phone and position of each state, between silences."""
     padded = np.concatenate([[SILENCE], phones, [SILENCE]]).astype(np.int64)

@@ -8,7 +8,8 @@ from rapidfuzz import process
 from rapidfuzz.distance import OSA, Levenshtein
 
 from benchmarks.common import options, print_table, spaced, trial_set, whisper_hits
-from idas.evaluation.figures import outcomes, share
+from idas.evaluation.figures import share
+from idas.evaluation.outcomes import outcomes
 from idas.evaluation.trials import TrialSet
 from idas.recognition.lists import read_names
 from idas.recognition.recognizer import Recognizer

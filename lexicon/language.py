@@ -1,6 +1,7 @@
 """A language as data: its phones, spelling rules, dictionary and letter names."""
 
 import tomllib
+import zlib
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
@@ -8,7 +9,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-DATA = Path(__file__).parent / "data"
+from lexicon.folders import folders
+
 PAUSE = " "
 STRESS = "ˈ"
 SECONDARY_STRESS = "ˌ"
@@ -24,7 +26,6 @@ class Language:
     code: str
     name: str
     phones: str
-    vowels: str
     letters: dict[str, list[str]]
     own_letters: str = ""
     accented_letters: str = ""
@@ -39,9 +40,23 @@ class Language:
     abbreviations: dict[str, str] = field(default_factory=dict)
     dictionary_phones: dict[str, str] = field(default_factory=dict)
 
+    def __reduce__(self) -> tuple[object, tuple[str]]:
+        """Caches go by identity, so another process must get its own one, and not a copy."""
+        return load_language, (self.code,)
+
     @property
     def folder(self) -> Path:
-        return DATA / self.code
+        return folders()[self.code]
+
+    @cached_property
+    def version(self) -> int:
+        """Changes with anything that a pronunciation depends on."""
+        names = filter(None, ("language.toml", self.accents, self.dictionary, self.letter_to_sound))
+        return zlib.crc32(b"".join((self.folder / name).read_bytes() for name in names))
+
+    def symbol(self, phone: str) -> str:
+        """A phone as the dictionary writes it, if it has one."""
+        return next((s for s, own in self.dictionary_phones.items() if own == phone), phone)
 
     @property
     def units(self) -> str:
@@ -65,12 +80,8 @@ class Language:
         return transcription.translate(self._plain)
 
 
-def available() -> list[str]:
-    return sorted(path.parent.name for path in DATA.glob("*/language.toml"))
-
-
 @cache
 def load_language(code: str) -> Language:
-    if code not in available():
-        raise ValueError(f"unknown language {code!r}: choose from {', '.join(available())}")
-    return Language(code, **tomllib.loads((DATA / code / "language.toml").read_text("utf-8")))
+    if code not in (known := folders()):
+        raise ValueError(f"unknown language {code!r}: choose from {', '.join(known)}")
+    return Language(code, **tomllib.loads((known[code] / "language.toml").read_text("utf-8")))

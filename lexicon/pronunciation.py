@@ -3,7 +3,7 @@
 import gzip
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 
 from lexicon.language import PAUSE, SECONDARY_STRESS, STRESS, Language
@@ -29,16 +29,20 @@ def known_words(language: Language) -> list[str]:
     return [word.upper() for word in dictionary(language) or accented(language) if word.isalpha()]
 
 
+def transcription(symbols: Iterable[str], table: Mapping[str, str]) -> str:
+    """From a dictionary's symbols, which may end in a digit for stress."""
+    return "".join(
+        _STRESS_MARKS.get(s[1:][-1:], "") + (table.get(s) or table[s[:-1]]) for s in symbols
+    )
+
+
 def look_up(word: str, language: Language) -> list[str]:
     """The dictionary's transcriptions of a word."""
     entries, table = dictionary(language), language.dictionary_phones
     found: list[str] = []
     key = word = word.lower()
     while key in entries:
-        symbols = entries[key].partition("#")[0].split()
-        found.append(
-            "".join(_STRESS_MARKS.get(s[-1], "") + (table.get(s) or table[s[:-1]]) for s in symbols)
-        )
+        found.append(transcription(entries[key].partition("#")[0].split(), table))
         key = f"{word}({len(found) + 1})"
     return found
 

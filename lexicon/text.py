@@ -9,6 +9,7 @@ from anyascii import anyascii
 from unicode_rbnf import RbnfEngine
 
 from lexicon.language import Language
+from lexicon.phrases import load_phrases
 
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]")
 _APOSTROPHES = re.compile(r"['`*]")  # A Catalan middle dot is transliterated as an asterisk.
@@ -32,8 +33,16 @@ def fold(name: str, language: Language) -> str:
 
 
 @cache
-def _number_reader(code: str) -> RbnfEngine:
-    return RbnfEngine.for_language(code)
+def _number_reader(code: str) -> RbnfEngine | None:
+    return RbnfEngine.for_language(code) if code in RbnfEngine.get_supported_languages() else None
+
+
+def _number(digits: str, language: Language) -> str:
+    if not (reader := _number_reader(language.code.partition("_")[0])):
+        return " ".join(load_phrases(language).digits[int(digit)][0] for digit in digits)
+    whole = len(digits) <= _LONGEST_NUMBER and not digits.startswith("0")
+    parts = [digits] if whole else list(digits)
+    return " ".join(reader.format_number(int(part)).text for part in parts).replace("\xad", "")
 
 
 @cache
@@ -55,10 +64,7 @@ def words(text: str, language: Language) -> list[str]:
     spoken: list[str] = []
     for token in _TOKENS.findall(capitals.replace("L*L", "L")):
         if token.isdigit():
-            whole = len(token) <= _LONGEST_NUMBER and not token.startswith("0")
-            for number in [token] if whole else token:
-                read = _number_reader(language.code).format_number(int(number)).text
-                spoken += words(read.replace("\xad", ""), language)
+            spoken += words(_number(token, language), language)
         elif full := language.symbols.get(token) or language.abbreviations.get(token, ""):
             spoken.append(full.upper())
         else:

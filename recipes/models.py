@@ -6,16 +6,15 @@ four hours of CPU time, and goes on where it was if it is stopped.
 
 import argparse
 import logging
-from dataclasses import replace
+import os
 from pathlib import Path
 
-from joblib import parallel_config
-
+from acoustic.training.parallel import workers
 from idas.evaluation.calibration import recalibrated
 from idas.evaluation.trials import TrialSet
 from idas.recognition.bundle import PROFILES, SHIPPED
 from idas.recognition.recognizer import Recognizer
-from idas.recognition.training.recipe import SIZES, Recipe
+from idas.recognition.training.recipe import Recipe, load_recipe
 from idas.recognition.training.trainer import train
 from idas.tables import read_table
 from lexicon.language import load_language
@@ -28,9 +27,10 @@ CALIBRATION = {
     "es": ("es-words", "es-words-noisy", "es-voices", "es-surnames-synthetic"),
 }
 _HELD_OUT_SPEECHOCEAN = 20
-_SPANISH = {
-    "classic": replace(SIZES["classic"], excerpts=70_000, states=600, gaussians=10_000),
-    "neural": replace(SIZES["neural"], excerpts=28_000, states=400, gaussians=2400, epochs=5),
+_SIZES = {
+    "en-classic": {"excerpts": 120_000, "gaussians": 24_000},
+    "es-classic": {"excerpts": 70_000, "states": 600, "gaussians": 10_000},
+    "es-neural": {"excerpts": 28_000, "states": 400, "gaussians": 2400, "epochs": 5},
 }
 
 
@@ -47,14 +47,14 @@ def held_out(speech: Path) -> list[str]:
 
 def recipe(data: Path, work: Path, language: str, profile: str) -> Recipe:
     speech = data / "speech" / language
-    return Recipe(
-        [*sorted(speech.glob("*/manifest.csv")), work / language / "manifest.csv"],
-        language,
-        profile,
-        (_SPANISH if language == "es" else SIZES)[profile],
-        [data / "speech" / "noise" / "manifest.csv"],
-        held_out(speech),
-        work / "en-neural" if (language, profile) == ("es", "neural") else None,
+    return load_recipe(
+        corpora=[*sorted(speech.glob("*/manifest.csv")), work / language / "manifest.csv"],
+        language=language,
+        profile=profile,
+        sizes=_SIZES.get(f"{language}-{profile}", {}),
+        noise=[data / "speech" / "noise"],
+        held_out=held_out(speech),
+        start_from=work / "en-neural" if (language, profile) == ("es", "neural") else None,
     )
 
 
@@ -70,7 +70,7 @@ def rebuild(data: Path, work: Path) -> None:
             train(recipe(data, work, language, profile), trained := work / f"{language}-{profile}")
             trials = [trial_set(data, work, name) for name in sets]
             recalibrated(Recognizer(language, model=trained), trials).install(
-                SHIPPED / trained.name
+                SHIPPED / trained.name, keep_earlier=False
             )
 
 
@@ -79,5 +79,5 @@ if __name__ == "__main__":
     parser.add_argument("data", type=Path)
     parser.add_argument("work", type=Path)
     logging.basicConfig(level=logging.INFO, format="%(message)s")
-    with parallel_config(n_jobs=-1):
+    with workers(os.cpu_count() or 1):
         rebuild(**vars(parser.parse_args()))

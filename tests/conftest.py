@@ -1,6 +1,8 @@
+import json
 import os
 import uuid
 from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -96,3 +98,38 @@ def load(db, write):
         return import_files([write(text, name)], db, language, ImportOptions(**options))
 
     return load
+
+
+@pytest.fixture
+def run(capsys):
+    """Runs a command with --json, and gives its status, its lines and its standard error."""
+    from idas.cli.main import main
+
+    def run(*arguments, json_lines=True):
+        status = main([*map(str, arguments), *["--json"] * json_lines])
+        out, err = capsys.readouterr()
+        return status, [json.loads(line) for line in out.splitlines()] if json_lines else out, err
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def corpus(tmp_path_factory, speak):
+    """A manifest of synthetic Spanish surnames, as if from ten speakers."""
+    import soundfile
+
+    from idas import demo
+    from idas.recognition.lists import read_names
+
+    folder, rows = tmp_path_factory.mktemp("corpus"), ["path,speaker,text"]
+    for number, name in enumerate(read_names(demo.FOLDER / "es" / "surnames.csv")):
+        soundfile.write(folder / f"{number}.wav", speak(name, "es"), 8000)
+        rows.append(f"{number}.wav,{number % 10},{name}")
+    (folder / "manifest.csv").write_text("\n".join(rows), "utf-8")
+    return folder / "manifest.csv"
+
+
+@pytest.fixture(scope="session")
+def torch(missing):
+    if not find_spec("torch"):
+        missing("needs PyTorch: install the extra [train]")

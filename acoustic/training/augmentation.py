@@ -3,6 +3,7 @@
 import io
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 import soundfile
@@ -12,18 +13,31 @@ from scipy import fft
 from acoustic.audio import RATE, Samples
 
 Recording = NDArray[np.number]
+_SAMPLE_BY_SAMPLE, _LEVELS = ("ULAW", "ALAW", "PCM_16"), 32767
+_HISS = 10 ** (-40 / 20)
 
 
 def level(samples: Samples) -> float:
     return float(np.sqrt(np.mean(np.square(samples)))) + 1e-7
 
 
-def through_codec(samples: Samples, subtype: str) -> Samples:
-    """Coded and decoded as a soundfile subtype, such as ULAW or GSM610."""
+def _coded(samples: Samples, subtype: str) -> Samples:
     stream = io.BytesIO()
     soundfile.write(stream, np.clip(samples, -1, 1), RATE, subtype, format="WAV")
     stream.seek(0)
     return soundfile.read(stream, len(samples), dtype="float32")[0]
+
+
+@cache
+def _every_level(subtype: str) -> Samples:
+    return _coded(np.linspace(-1, 1, 2 * _LEVELS + 1, dtype=np.float32), subtype)
+
+
+def through_codec(samples: Samples, subtype: str) -> Samples:
+    """Coded and decoded as a soundfile subtype, such as ULAW or GSM610."""
+    if subtype not in _SAMPLE_BY_SAMPLE:
+        return _coded(samples, subtype)
+    return _every_level(subtype)[np.rint(np.clip(samples, -1, 1) * _LEVELS).astype(int) + _LEVELS]
 
 
 def _shaped(samples: Samples, hertz: Sequence[float], decibels: Sequence[float]) -> Samples:
@@ -50,8 +64,8 @@ def _in_a_room(samples: Samples, rng: np.random.Generator) -> Samples:
 
 def stretch_of(recording: Recording, length: int, rng: np.random.Generator) -> Samples:
     """A random stretch at unit level; a recording that is too short is looped."""
-    rows = (rng.integers(len(recording)) + np.arange(length)) % len(recording)
-    piece = recording[rows].astype(np.float32)
+    rows = rng.integers(len(recording)) + np.arange(length)
+    piece = recording.take(rows, mode="wrap").astype(np.float32)
     return piece / level(piece)
 
 
@@ -72,6 +86,7 @@ def line_sound(length: int, rng: np.random.Generator) -> Samples:
 class Line:
     noises: Sequence[Recording]
     voices: Sequence[Recording]  # For babble.
+    share: float = 1.0  # Of the clips. The rest only get hiss, in place of their silent padding.
 
     def noise(self, length: int, rng: np.random.Generator) -> Samples:
         kind = rng.random()
@@ -87,6 +102,8 @@ class Line:
 
     def __call__(self, clip: Samples, speech: slice, rng: np.random.Generator) -> Samples:
         """The clip as one random call would deliver it. Noise is set against clip[speech]."""
+        if rng.random() >= self.share:
+            return clip + level(clip[speech]) * _HISS * rng.standard_normal(len(clip), "f")
         if rng.random() < 0.25:
             clip = _in_a_room(clip, rng)
         clip = _coloured(clip, rng, 2.5)
@@ -97,7 +114,7 @@ class Line:
             low, high = rng.uniform(220, 380), rng.uniform(3200, 3600)
             hertz = [0, low / 2, low, 1.3 * low, high - 200, high, high + 250, 4000]
             clip = _shaped(clip, hertz, [-60, -26, -4, 0, 0, -4, -30, -60])
-        hiss = 10 ** (-rng.triangular(22, 30, 60) / 20) * rng.normal(size=len(clip))
+        hiss = 10 ** (-rng.triangular(22, 30, 60) / 20) * rng.standard_normal(len(clip), "f")
         clip = (clip / level(clip[speech]) + hiss) * 10 ** (-rng.uniform(14, 32) / 20)
         subtype = rng.choice(["ULAW", "ALAW", "GSM610", "PCM_16"], p=[0.55, 0.15, 0.12, 0.18])
         return through_codec(clip.astype(np.float32), str(subtype))

@@ -13,11 +13,13 @@ from acoustic.mixtures import Indices
 from acoustic.network import Network, dilation
 from acoustic.projection import Features
 from acoustic.topology import Phones
+from acoustic.training.parallel import local_threads
 
 _GAP = 3  # Zero frames between the clips of a batch: the widest dilation.
 _BATCH_FRAMES = 2048
 _INPUT_DROPOUT, _HIDDEN_DROPOUT = 0.2, 0.15
 _SPIKE_WEIGHT = 3.0
+_RATE, _ADAPTING_RATE = 2e-3, 2e-4
 
 
 @dataclass(frozen=True)
@@ -85,9 +87,14 @@ class NetworkTrainer:
         width: int,
         blocks: int,
         start: Network | None = None,
+        seed: int = 0,
+        adapting: bool = False,
     ) -> None:
-        torch.manual_seed(0)
-        self.lessons, self._sizes = lessons, sizes
+        """When `adapting`, the outputs and priors are those of `start`, and steps are small."""
+        torch.manual_seed(seed)
+        torch.set_num_threads(local_threads())
+        self.lessons, self._sizes, self._seed, self.losses = lessons, sizes, seed, list[float]()
+        self._adapted = start if adapting else None
         # bfloat16 is three times as fast where the processor has it, and far slower elsewhere.
         self._dtype = torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
         sample = np.concatenate([lesson.features for lesson in lessons[:500]]).astype(np.float32)
@@ -100,6 +107,10 @@ class NetworkTrainer:
             layers = [self._model.entry, *self._model.blocks]
             for layer, w, b in zip(layers, [start.entry, *start.blocks], start.biases, strict=True):
                 layer.load_state_dict({"weight": torch.tensor(w.T), "bias": torch.tensor(b)})
+        if start and adapting:
+            weights = {"weight": start.output.T, "bias": start.output_bias}
+            self._model.output.load_state_dict({k: torch.tensor(v) for k, v in weights.items()})
+        self._rate = _ADAPTING_RATE if adapting else _RATE
         self._optimiser = torch.optim.AdamW(self._model.parameters(), weight_decay=0.1, fused=True)
 
     def _loss(self, batch: list[Lesson]) -> Tensor:
@@ -128,35 +139,35 @@ class NetworkTrainer:
             loss = loss + functional.cross_entropy(logits, torch.from_numpy(target))
         return loss
 
-    def epoch(self, number: int, epochs: int) -> float:
-        """Train on every lesson once, and return the mean loss."""
-        torch.manual_seed(number)
-        batches = list(_batches(self.lessons, np.random.default_rng(number)))
+    def epoch(self, epochs: int) -> float:
+        """Train on every lesson once more, and return the mean loss."""
+        rng = np.random.default_rng([self._seed, number := len(self.losses)])
+        torch.manual_seed(int(rng.integers(2**32)))
+        batches = list(_batches(self.lessons, rng))
         total = 0.0
         for step, batch in enumerate(batches):
             done = (number + (step + 0.5) / len(batches)) / epochs
-            self._optimiser.param_groups[0]["lr"] = 2e-3 * min(done / 0.04, 1 - done)
+            self._optimiser.param_groups[0]["lr"] = self._rate * min(done / 0.04, 1 - done)
             self._optimiser.zero_grad()
             loss = self._loss(batch)
             loss.backward()
             nn.utils.clip_grad_norm_(self._model.parameters(), 2.0, foreach=True)
             self._optimiser.step()
             total += loss.item()
-        return total / len(batches)
+        self.losses.append(round(total / len(batches), 4))
+        return self.losses[-1]
 
-    def store(self, checkpoint: Path, epochs_done: int) -> None:
+    def store(self, checkpoint: Path) -> None:
         partial = checkpoint.with_suffix(".partial")
-        torch.save((epochs_done, self._model.state_dict(), self._optimiser.state_dict()), partial)
+        torch.save((self.losses, self._model.state_dict(), self._optimiser.state_dict()), partial)
         partial.replace(checkpoint)
 
-    def restore(self, checkpoint: Path) -> int:
-        """Go on from the checkpoint, if there is one, and return the epochs that it had done."""
-        if not checkpoint.exists():
-            return 0
-        epochs_done, model, optimiser = torch.load(checkpoint, weights_only=True)
-        self._model.load_state_dict(model)
-        self._optimiser.load_state_dict(optimiser)
-        return int(epochs_done)
+    def restore(self, checkpoint: Path) -> None:
+        """Go on from the checkpoint, if there is one."""
+        if checkpoint.exists():
+            self.losses, model, optimiser = torch.load(checkpoint, weights_only=True)
+            self._model.load_state_dict(model)
+            self._optimiser.load_state_dict(optimiser)
 
     def network(self) -> Network:
         def array(tensor: Tensor) -> np.ndarray:
@@ -166,6 +177,7 @@ class NetworkTrainer:
         for size, name in zip(self._sizes, ("phone_states", "tied_states"), strict=False):
             states = np.concatenate([getattr(lesson, name) for lesson in self.lessons])
             priors.append(np.log((np.bincount(states, minlength=size) + 10) / len(states)))
+        log_priors = np.concatenate([*priors, np.zeros(self._sizes[2])]).astype(np.float32)
         return Network(
             self._mean,
             self._deviation,
@@ -174,6 +186,6 @@ class NetworkTrainer:
             np.stack([array(layer.bias) for layer in (model.entry, *model.blocks)]),
             array(model.output.weight.T),
             array(model.output.bias),
-            np.concatenate([*priors, np.zeros(self._sizes[2])]).astype(np.float32),
+            self._adapted.log_priors if self._adapted else log_priors,
             np.cumsum(self._sizes[:2]),
         )

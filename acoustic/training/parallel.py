@@ -1,12 +1,70 @@
-"""Spreads work over the threads that `joblib.parallel_config` allows."""
+"""Spreads work over this machine's cores, or over a Dask cluster.
 
-from collections.abc import Iterable, Iterator
-from typing import Any
+Jobs are cut by the data alone, and their results are added up in order, so that the number of
+workers never changes a model.
+"""
 
-from joblib import Parallel, effective_n_jobs
+import os
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import BrokenExecutor
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from functools import reduce
+from typing import Any, TypeVar
+
+from joblib import Parallel, delayed, effective_n_jobs, parallel_config
+from threadpoolctl import threadpool_limits
+
+Result = TypeVar("Result")
+_CONNECTING = 10  # Seconds.
 
 
-def in_threads(jobs: Iterable[Any]) -> Iterator[Any]:
-    """The results of `joblib.delayed` calls, in order."""
-    # When threads are only preferred, joblib ignores the configured number unless it is passed.
-    return iter(Parallel(effective_n_jobs(None), prefer="threads", return_as="generator")(jobs))
+def _one_thread() -> None:
+    """BLAS rounds differently on other numbers of threads."""
+    threadpool_limits(1)
+
+
+@contextmanager
+def workers(jobs: int, cluster: str | None = None) -> Iterator[None]:
+    """Within this, `spread` uses `jobs` processes, or the Dask scheduler at `cluster`."""
+    with ExitStack() as stack:
+        stack.enter_context(threadpool_limits(1))
+        if cluster:
+            from distributed import Client
+
+            client = stack.enter_context(Client(cluster, timeout=_CONNECTING))
+            client.wait_for_workers(1, _CONNECTING)
+            client.run(_one_thread)
+            stack.enter_context(parallel_config("dask", n_jobs=-1))
+        else:
+            stack.enter_context(parallel_config("loky", n_jobs=jobs, inner_max_num_threads=1))
+        try:
+            yield
+        except BrokenExecutor as error:
+            raise OSError(
+                "a worker process died, perhaps for want of memory. Run the command again, with "
+                "fewer jobs, and it goes on where it was"
+            ) from error
+
+
+def local_threads() -> int:
+    return int(min(effective_n_jobs(None), os.cpu_count() or 1))
+
+
+def on_threads() -> AbstractContextManager[Any]:
+    """For data that is in memory already, and kernels that release the interpreter."""
+    return parallel_config("threading", n_jobs=local_threads())
+
+
+def spread(function: Callable[..., Result], items: Iterable[Any], *same: Any) -> Iterator[Result]:
+    """`function(item, *same)` for each item, in order."""
+    run = Parallel(return_as="generator", max_nbytes=None)
+    return iter(run(delayed(function)(item, *same) for item in items))
+
+
+def summed(function: Callable[..., tuple[Any, ...]], items: Iterable[Any], *same: Any) -> Any:
+    """Map and reduce: each job gives a tuple of accumulators, and they are added up."""
+
+    def add(totals: tuple[Any, ...], more: tuple[Any, ...]) -> tuple[Any, ...]:
+        return tuple(total + part for total, part in zip(totals, more, strict=True))
+
+    return reduce(add, spread(function, items, *same))

@@ -1,20 +1,16 @@
-"""Re-estimates mixtures, and grows them by splitting the components that reduce entropy most.
+"""Re-estimates mixtures, and grows them by splitting Gaussians."""
 
-Each pass gathers a component's frames in two halves, either side of a plane through its mean. The
-halves tell exactly what a split would gain, and the line between their means gives the next plane.
-"""
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-
-import numba
 import numpy as np
-from joblib import delayed
 
-from acoustic.audio import Matrix
-from acoustic.mixtures import Indices, Mixtures, SemiContinuous
-from acoustic.training.parallel import in_threads
+from acoustic.mixtures import Indices, Mixtures
+from acoustic.training.accumulation import accumulate
+from acoustic.training.parallel import summed
 from acoustic.training.statistics import (
+    Aligned,
+    Batch,
     Moments,
     information_loss,
     mean_and_variance,
@@ -22,89 +18,95 @@ from acoustic.training.statistics import (
     sums_by,
 )
 
-Aligned = Sequence[tuple[Matrix, Indices]]  # Batches of frames, with the state of each.
+# From the halves (components, 2, 1 + 2 d) and each one's state: which to split first.
+Priority = Callable[[Moments, Indices], Moments]
 _SMALLEST_COMPONENT = 30
-_MOST_IN_A_STATE = 64
+_MOST_IN_A_STATE = 64  # Or four times the mean, if that is more.
 _PRIOR_FRAMES = 5.0  # Pulls the variance of a small component towards that of its state.
+_GROWTH = 1.46  # At each split.
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
-def _gather(
-    frames: Matrix, states: Indices, offsets: Indices, coefficients: Matrix, planes: Matrix
-) -> tuple[Moments, float]:
-    """Moments (components, 2 halves, 1 + 2 d), and the frames' total log-likelihood."""
-    size = frames.shape[1]
-    halves = np.zeros((len(coefficients), 2, 1 + 2 * size))
-    shares, total = np.empty(len(coefficients)), 0.0
-    for t in range(len(frames)):
-        x, first, last = frames[t], offsets[states[t]], offsets[states[t] + 1]
-        best, mass = -1e30, 0.0
-        for g in range(first, last):
-            row = coefficients[g]
-            density = row[2 * size]
-            for d in range(size):
-                density += x[d] * (row[d] + x[d] * row[size + d])
-            shares[g] = density
-            best = max(best, density)
-        for g in range(first, last):
-            shares[g] = np.exp(shares[g] - best) if shares[g] > best - 7 else 0.0
-            mass += shares[g]
-        total += best + np.log(mass)
-        for g in range(first, last):
-            if shares[g] > 0:
-                side = planes[g, size]
-                for d in range(size):
-                    side += planes[g, d] * x[d]
-                share, half = shares[g] / mass, halves[g, int(side > 0)]
-                half[0] += share
-                for d in range(size):
-                    half[1 + d] += share * x[d]
-                    half[1 + size + d] += share * x[d] * x[d]
-    return halves, total
+def entropy_reduction(halves: Moments, owners: Indices) -> Moments:
+    """What a split gains is what merging its halves would lose."""
+    return information_loss(halves[:, 0], halves[:, 1])
+
+
+def _size_before(halves: Moments, owners: Indices) -> Indices:
+    """How many Gaussians its state has by the time each one's turn comes, heaviest first."""
+    sizes = np.bincount(owners)
+    places = np.argsort(np.lexsort((-halves[:, :, 0].sum(axis=1), owners)))
+    return sizes[owners] + places - (np.cumsum(sizes) - sizes)[owners]
+
+
+def equal_numbers(halves: Moments, owners: Indices) -> Moments:
+    return 1 / _size_before(halves, owners)
+
+
+def in_proportion(halves: Moments, owners: Indices) -> Moments:
+    """The state with the most frames for each Gaussian gets the next one."""
+    return np.bincount(owners, halves[:, :, 0].sum(axis=1))[owners] / _size_before(halves, owners)
+
+
+def _state_moments(batch: Batch, states: int) -> tuple[Moments]:
+    return (np.sum([moments_by(s.states, s.frames, states) for s in batch], axis=0),)
+
+
+def growth(start: int, components: int) -> list[int]:
+    """The sizes that a model passes through, at a steady rate."""
+    steps = max(1, int(np.ceil(np.log(components / start) / np.log(_GROWTH))))
+    return [round(size) for size in np.geomspace(start, components, steps + 1)[1:]]
 
 
 @dataclass
 class MixtureEstimator:
-    """Holds each component's moments and state; `mixtures` is the model that they give."""
+    """Holds each component's moments and state; `mixtures` is the model that they give.
+
+    The line between the means of a component's halves gives the plane of its next pass.
+    """
 
     moments: Moments
     owners: Indices
     directions: Moments
     rng: np.random.Generator
+    priority: Priority = entropy_reduction
+    curve: list[tuple[int, float]] = field(default_factory=list)  # Gaussians, log-likelihood.
 
     @classmethod
-    def single(cls, data: Aligned, states: int) -> "MixtureEstimator":
+    def single(
+        cls, data: Aligned, states: int, seed: int = 0, priority: Priority = entropy_reduction
+    ) -> "MixtureEstimator":
         """One Gaussian for each state. A state with no frames gets that of all the frames."""
-        moments = np.sum([moments_by(labels, frames, states) for frames, labels in data], axis=0)
-        moments += moments.sum(axis=0) / moments[:, 0].sum()
-        rng = np.random.default_rng(0)
-        return cls(moments, np.arange(states), rng.normal(size=(states, data[0][0].shape[1])), rng)
+        (moments,) = summed(_state_moments, data, states)
+        moments = moments + moments.sum(axis=0) / moments[:, 0].sum()
+        rng = np.random.default_rng(seed)
+        directions = rng.normal(size=(states, moments.shape[1] // 2))
+        return cls(moments, np.arange(states), directions, rng, priority)
+
+    @property
+    def by_state(self) -> list[Moments]:
+        return np.split(self.moments, np.cumsum(np.bincount(self.owners))[:-1])
+
+    def restart(self, states: Sequence[Moments]) -> None:
+        """Go on from other states, such as those that clustering made of `by_state`."""
+        self.moments = np.concatenate(states)
+        self.owners = np.repeat(np.arange(len(states)), list(map(len, states)))
+        self.directions = self.rng.normal(size=(len(self.owners), self.directions.shape[1]))
 
     @property
     def mixtures(self) -> Mixtures:
         counts = self.moments[:, :1]
-        pooled = sums_by(self.owners, self.moments, self.owners[-1] + 1)[self.owners]
+        pooled = sums_by(self.owners, self.moments, self.owners[-1] + 1)
         means, variances = mean_and_variance(self.moments)
-        variances = counts * variances + _PRIOR_FRAMES * mean_and_variance(pooled)[1]
+        variances = counts * variances + _PRIOR_FRAMES * mean_and_variance(pooled)[1][self.owners]
         variances /= counts + _PRIOR_FRAMES
-        weights = counts[:, 0] / pooled[:, 0]
+        weights = counts[:, 0] / pooled[self.owners, 0]
         offsets = np.r_[0, np.cumsum(np.bincount(self.owners))]
         return Mixtures(means.astype("f"), variances.astype("f"), weights.astype("f"), offsets)
 
-    def accumulate(self, data: Aligned) -> tuple[Moments, float]:
-        model = self.mixtures
-        planes = np.c_[self.directions, -(self.directions * model.means).sum(axis=1)].astype("f")
-        parts = in_threads(
-            delayed(_gather)(*batch, model.offsets, model.coefficients, planes) for batch in data
-        )
-        halves, total = next(parts)
-        for more, likelihood in parts:
-            halves, total = halves + more, total + likelihood
-        return halves, total / sum(len(frames) for frames, _ in data)
-
     def reestimate(self, data: Aligned, components: int = 0) -> float:
         """One EM pass, then splits up to `components`. Returns the log-likelihood a frame."""
-        halves, likelihood = self.accumulate(data)
+        halves, likelihood = accumulate(data, self.mixtures, self.directions)
+        self.curve.append((len(halves), likelihood))
         whole = halves.sum(axis=1)
         # A component that attracted no frames keeps its place, with the weight of a single one.
         starved = whole[:, 0] < 1
@@ -112,41 +114,25 @@ class MixtureEstimator:
         means = mean_and_variance(halves)[0]
         turned = (means[:, 1] - means[:, 0]) / mean_and_variance(whole)[1]
         self.moments, self.directions = whole, turned
-        self._split(halves, components - len(whole))
+        if components > len(whole):
+            self._split(halves, components)
         return likelihood
 
-    def _split(self, halves: Moments, more: int) -> None:
-        roomy = np.bincount(self.owners)[self.owners] < _MOST_IN_A_STATE
+    def _split(self, halves: Moments, components: int) -> None:
+        sizes = np.bincount(self.owners)
+        roomy = sizes[self.owners] < max(_MOST_IN_A_STATE, 4 * components / len(sizes))
         able = np.flatnonzero(roomy & (halves[:, :, 0].min(axis=1) >= _SMALLEST_COMPONENT))
-        gains = information_loss(halves[able, 0], halves[able, 1])
-        chosen = able[np.argsort(-gains, kind="stable")[: max(0, more)]]
+        ranked = np.argsort(-self.priority(halves, self.owners)[able], kind="stable")
+        chosen = able[ranked[: components - len(halves)]]
         fresh = self.rng.normal(size=(2, len(chosen), self.directions.shape[1]))
         self.moments[chosen], self.directions[chosen] = halves[chosen, 0], fresh[0]
         self.moments = np.insert(self.moments, chosen, halves[chosen, 1], axis=0)
         self.directions = np.insert(self.directions, chosen, fresh[1], axis=0)
         self.owners = np.insert(self.owners, chosen, self.owners[chosen])
 
-    def grow(self, data: Aligned, components: int, passes: int) -> None:
-        """Grow at a steady rate, splitting on every second pass so that the planes can settle."""
-        for size in np.geomspace(len(self.owners), components, passes // 2 + 1)[1:]:
+    def grow(self, data: Aligned, sizes: Iterable[int]) -> None:
+        """Split up to each size in turn, on every second pass so that the planes can settle."""
+        for size in sizes:
             self.reestimate(data)
-            self.reestimate(data, round(size))
+            self.reestimate(data, size)
         self.reestimate(data)
-
-
-def fit_semi_continuous(data: Aligned, states: int, codewords: int) -> SemiContinuous:
-    """Pool the states' own Gaussians as the codebook, then let every state weigh all of them."""
-    estimator = MixtureEstimator.single(data, states)
-    estimator.grow(data, codewords, passes=12)
-    own = estimator.mixtures
-    size = len(own.weights)
-    weights = np.full((size, states), 0.3 / size, np.float32)
-    weights[np.arange(size), estimator.owners] += 0.7 * own.weights
-    codebook = Mixtures(own.means, own.variances, np.ones(size, "f"), np.array([0, size]))
-    for _ in range(3):
-        model, counts = SemiContinuous(codebook, weights), np.full((states, size), 1e-2)
-        for frames, labels in data:
-            shares = model.densities(frames)[0] * weights.T[labels]
-            counts += sums_by(labels, shares / shares.sum(axis=1, keepdims=True), states)
-        weights = np.ascontiguousarray((counts / counts.sum(axis=1, keepdims=True)).T, np.float32)
-    return SemiContinuous(codebook, weights)

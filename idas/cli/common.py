@@ -4,10 +4,12 @@ import argparse
 import json
 import re
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
+
+from lexicon.folders import folders
 
 if TYPE_CHECKING:
     from idas.directory.listing import Listing
@@ -15,10 +17,8 @@ if TYPE_CHECKING:
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 Options = argparse.Namespace
-LANGUAGES = sorted(
-    path.parent.name
-    for path in (Path(__file__).parents[2] / "lexicon" / "data").glob("*/language.toml")
-)
+NAMES = "one name a line, or CSV with the columns name and count"
+TRIALS = "a folder with names.txt, and trials.csv (path, answer; optionally speaker, homophones)"
 
 
 def command(
@@ -42,7 +42,7 @@ def command(
                 )
             case "language":
                 parser.add_argument(
-                    "--language", required=required, choices=LANGUAGES, type=str.lower
+                    "--language", required=required, choices=list(folders()), type=str.lower
                 )
             case "json":
                 parser.add_argument(
@@ -69,6 +69,13 @@ def positive(text: str) -> int:
     if not text.isdecimal() or not int(text):
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above zero")
     return int(text)
+
+
+def language_for(options: Options) -> str | None:
+    """As given, or else that of the model."""
+    from idas.recognition.bundle import Bundle
+
+    return options.language or (options.model and Bundle.load(options.model).language)
 
 
 def recognizer_for(options: Options, language: str) -> "Recognizer":
@@ -105,6 +112,12 @@ def show_table(rows: Sequence[Sequence[str]]) -> None:
                 cell.ljust(width) for cell, width in zip(row, widths, strict=True) if width
             ).rstrip()
         )
+
+
+def show_records(rows: Sequence[Mapping[str, object]]) -> None:
+    """A table whose header is the first row's keys."""
+    if rows:
+        show_table([list(rows[0]), *(list(map(str, row.values())) for row in rows)])
 
 
 def show_listings(listings: Sequence["Listing"], as_json: bool) -> None:

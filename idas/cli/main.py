@@ -6,7 +6,19 @@ import os
 import sys
 from collections.abc import Sequence
 
-from idas.cli import calls, desk, directory, models, recognition, serving
+from idas.cli import (
+    calls,
+    desk,
+    directory,
+    evaluation,
+    languages,
+    models,
+    recognition,
+    routing,
+    serving,
+    switchboard,
+    training,
+)
 from idas.cli.common import complain
 
 
@@ -15,7 +27,19 @@ def parser() -> argparse.ArgumentParser:
         prog="idas", description="Telephone directory assistance, in Spanish and English."
     )
     commands = top.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in (calls, directory, recognition, serving, desk, models):
+    for module in (
+        calls,
+        directory,
+        recognition,
+        switchboard,
+        routing,
+        serving,
+        desk,
+        training,
+        evaluation,
+        models,
+        languages,
+    ):
         module.register(commands)
     return top
 

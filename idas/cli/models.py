@@ -1,14 +1,18 @@
-"""Commands that train, calibrate and measure a model."""
+"""Commands that change a model, and put it into service."""
 
-import os
-from dataclasses import replace
-from importlib.util import find_spec
+import tempfile
+from contextlib import ExitStack
+from dataclasses import asdict
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from idas.cli import recipes
 from idas.cli.common import (
+    TRIALS,
     Commands,
     Options,
     command,
+    language_for,
     positive,
     recognizer_for,
     show,
@@ -16,46 +20,10 @@ from idas.cli.common import (
     show_table,
 )
 
-_TRIALS = (
-    "a folder with trials.csv (path, answer, and optionally speaker and homophones) and names.txt"
-)
+if TYPE_CHECKING:
+    from idas.evaluation.promotion import Verdict
 
-
-def train(options: Options) -> None:
-    """Train a model bundle from CSV manifests with the columns path, text and speaker.
-
-    Run it again after a stop, and it goes on where it was.
-    """
-    from joblib import parallel_config
-
-    from idas.recognition.training.recipe import SIZES, Recipe
-    from idas.recognition.training.trainer import train as run
-
-    if options.profile == "neural" and not find_spec("torch"):
-        raise ValueError(
-            "training the neural profile needs PyTorch: install idas with the extra [train], or "
-            "use --profile classic"
-        )
-    chosen = {name: value for name in ("excerpts", "epochs") if (value := getattr(options, name))}
-    sizes = replace(SIZES[options.profile], **chosen)
-    recipe = Recipe(
-        options.manifests,
-        options.language,
-        options.profile,
-        sizes,
-        options.noise,
-        options.held_out,
-        options.start_from,
-        options.encoder,
-    )
-    with parallel_config(n_jobs=options.jobs):
-        bundle = run(recipe, options.out)
-    if options.json:
-        return show_json({"model": str(options.out), **bundle.training})
-    show(
-        f"Trained on {bundle.training['hours']} hours from {bundle.training['speakers']} "
-        f"speakers. Use it with --model {options.out}"
-    )
+_SERVED = "A service that runs with --model {} uses it for new calls within seconds."
 
 
 def calibrate(options: Options) -> None:
@@ -68,83 +36,118 @@ def calibrate(options: Options) -> None:
     show(f"Use it with --model {options.out}")
 
 
-def evaluate(options: Options) -> None:
-    """Measure accuracy on trial sets; or, with the word `calls`, run simulated callers.
+def _report(verdict: "Verdict", out: Path, as_json: bool) -> None:
+    from idas.evaluation.figures import share
 
-    `idas evaluate calls FOLDER --db DB` takes FOLDER/callers.csv, which docs/results.md describes.
-    """
-    from idas.evaluation.figures import measure
-    from idas.evaluation.trials import TrialSet
-
-    if str(options.trials[0]) == "calls":
-        return _field_test(options)
-    recognizer, rows = recognizer_for(options, options.language), []
-    for folder in options.trials:
-        figures = measure(recognizer, TrialSet.load(folder, options.language), options.spelled)
-        rows.append(figures.row())
-        if options.json:
-            show_json(vars(figures))
-    if not options.json:
-        show_table([figures.HEADER, *rows])
-
-
-def _field_test(options: Options) -> None:
-    from idas.directory.directory import Directory
-    from idas.evaluation.caller import read_callers
-    from idas.evaluation.field_test import field_test, table
-
-    if not options.db or len(options.trials) != 2:
-        raise ValueError("use it as: idas evaluate calls FOLDER --db DB --language L")
-    with Directory(options.db) as directory:
-        reports = field_test(
-            recognizer_for(options, options.language), directory, read_callers(options.trials[1])
+    marks, learned = (verdict.before, verdict.after), verdict.candidate.training["adapted"][-1]
+    if as_json:
+        return show_json(
+            {
+                "promoted": verdict.is_better,
+                "model": str(out),
+                **learned,
+                "held_back": len(verdict.before.right),
+                "errors": [own.right.count(False) for own in marks],
+                "wrongly_accepted": [own.safe.count(False) for own in marks],
+                **asdict(verdict.accuracy),
+            }
         )
-    for report in reports:
-        if options.json:
-            show_json(vars(report))
-        else:
-            show_table(table(report))
-            show("")
+    show(f"Learned from {learned['minutes']} minutes of {learned['speakers']} speakers.")
+    show_table(
+        [
+            (f"{len(verdict.before.right)} held back", "Before", "After", ""),
+            (
+                "Errors",
+                *(share([not x for x in own.right]) for own in marks),
+                str(verdict.accuracy),
+            ),
+            (
+                "Wrongly accepted",
+                *(share([not x for x in own.safe]) for own in marks),
+                str(verdict.safety),
+            ),
+        ]
+    )
+    show(
+        f"Promoted. {_SERVED.format(out)}"
+        if verdict.is_better
+        else "Not promoted: nothing changes."
+    )
+
+
+def adapt(options: Options) -> None:
+    """Adapt a model to the logged calls or to corpora, and promote it if it tests better."""
+    from idas.directory.directory import Directory
+    from idas.evaluation import promotion
+    from idas.recognition.bundle import check_replaceable
+
+    if not options.db and not options.corpora:
+        raise ValueError("give --db, to learn from its calls, or a corpus")
+    if not (out := options.out or options.model):
+        raise ValueError("give --model, the folder to update, or --out")
+    check_replaceable(out)
+    with ExitStack() as stack:
+        language, questions = language_for(options), []
+        if options.db:
+            directory = stack.enter_context(Directory(options.db))
+            language = language or directory.language.code
+            # Callers' speech must not outlast the log, so none of this goes into the cache.
+            options.work = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=options.work)))
+            questions = promotion.from_calls(directory, options.work)
+            options.corpora.append(options.work / "manifest.csv")
+            options.held_out = options.held_out or []
+        if not language:
+            raise ValueError("give --language")
+        current = recognizer_for(options, language)
+        profile = current.bundle.profile
+        usual = {"sizes": promotion.SIZES[profile], "line": promotion.LINE}
+        recipe = recipes.recipe_for(options, usual, language=language, profile=profile)
+        with recipes.workers_for(options):
+            verdict = promotion.try_adapting(current, recipe, questions)
+    if verdict.is_better:
+        if not (out.exists() and any(out.iterdir())):
+            current.bundle.install(out)  # To roll back to.
+        verdict.candidate.install(out)
+    _report(verdict, out, options.json)
+
+
+def deploy(options: Options) -> None:
+    """Put a model into the folder that a service runs from, and keep the old one to go back to."""
+    from idas.recognition.bundle import language_of
+
+    if not (language := language_for(options)):
+        raise ValueError("give --model, or --language for a model that ships with idas")
+    if (served := language_of(options.folder)) not in (None, language):
+        raise ValueError(
+            f"{options.folder} has a model for {served}, and this one is for {language}"
+        )
+    recognizer_for(options, language).bundle.install(options.folder)
+    show(_SERVED.format(options.folder))
+
+
+def rollback(options: Options) -> None:
+    """Put back the model that a folder had before."""
+    from idas.recognition.bundle import Bundle
+    from idas.recognition.versions import earlier_versions, roll_back
+
+    for last in earlier_versions(options.folder)[-1:]:
+        Bundle.load(last)
+    show(f"Rolled back. The withdrawn model is in {roll_back(options.folder)}.")
+    show(_SERVED.format(options.folder))
 
 
 def register(commands: Commands) -> None:
-    parser = command(commands, "train", train, "language", "json", quiet_log=False)
-    parser.add_argument("manifests", nargs="+", type=Path, metavar="MANIFEST")
-    parser.add_argument("--out", type=Path, required=True, metavar="DIR")
-    parser.add_argument("--profile", choices=("neural", "classic"), default="neural")
-    parser.add_argument("--jobs", type=positive, default=os.cpu_count(), metavar="N")
-    parser.add_argument(
-        "--noise",
-        type=Path,
-        action="append",
-        default=[],
-        metavar="MANIFEST",
-        help="recordings of noise to mix in",
-    )
-    parser.add_argument(
-        "--held-out",
-        action="append",
-        metavar="SPEAKER",
-        help="calibrate on this speaker (default: one in ten)",
-    )
-    parser.add_argument(
-        "--excerpts", type=positive, metavar="N", help="the most clips to cut from the recordings"
-    )
-    parser.add_argument("--epochs", type=positive, metavar="N")
-    parser.add_argument(
-        "--start-from",
-        type=Path,
-        metavar="DIR",
-        help="a neural bundle, in any language, to go on from",
-    )
-    parser.add_argument(
-        "--encoder", type=Path, metavar="DIR", help="a copy of openai/whisper-small"
-    )
-
     parser = command(commands, "calibrate", calibrate, "language", "model")
-    parser.add_argument("trials", nargs="+", type=Path, metavar="TRIALS", help=_TRIALS)
+    parser.add_argument("trials", nargs="+", type=Path, metavar="TRIALS", help=TRIALS)
     parser.add_argument("--out", type=Path, required=True, metavar="DIR")
 
-    parser = command(commands, "evaluate", evaluate, "language", "model", "db?", "json")
-    parser.add_argument("trials", nargs="+", type=Path, metavar="TRIALS", help=_TRIALS)
-    parser.add_argument("--spelled", action="store_true")
+    parser = command(commands, "adapt", adapt, "db?", "language?", "model", "json", quiet_log=False)
+    parser.add_argument(
+        "--out", type=Path, metavar="DIR", help="to promote into (default: --model)"
+    )
+    recipes.add_options(parser, "*")
+    parser.add_argument("--epochs", type=positive, metavar="N", help="of the neural profile's net")
+
+    for run, shared in ((deploy, ("language?", "model")), (rollback, ())):
+        parser = command(commands, run.__name__, run, *shared)
+        parser.add_argument("folder", type=Path, metavar="DIR", help="the service's --model")

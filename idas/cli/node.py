@@ -59,10 +59,22 @@ class Node:
         voice = Voice(recognizer.language, synthesiser, directory.respellings)
         voice.keep_ready(service.prompts.fixed_parts())
         self._refresh()
-        for spelled in (False, True):
-            recognizer.warm_up(service.commands, spelled)
+        self._warm_up(recognizer)
         answer = partial(service.answer, application=application)
         self.exchange = Exchange(answer, voice, settings.network, settings.calls.most)
+
+    def _warm_up(self, recognizer: Recognizer) -> None:
+        for spelled in (False, True):
+            recognizer.warm_up(self.service.commands, spelled)
+
+    def _switch_model(self) -> None:
+        try:
+            if recognizer := self.service.recognizer.successor():
+                self._warm_up(recognizer)
+                self.service.recognizer = recognizer
+                log.info("New calls use the model that is now in %s", recognizer.folder)
+        except (ValueError, OSError) as error:
+            log.error("Calls go on with the model that they had: %s", error)
 
     def _refresh(self) -> None:
         """Compile a changed list now, so that no caller waits for it."""
@@ -74,6 +86,7 @@ class Node:
     async def _keep_house(self) -> None:
         expired = -_EXPIRE
         while True:
+            await asyncio.to_thread(self._switch_model)
             try:
                 await asyncio.to_thread(self._refresh)
                 if monotonic() - expired >= _EXPIRE or expired < 0:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from idas.cli.common import (
+    NAMES,
     Commands,
     Options,
     command,
@@ -19,10 +20,8 @@ from idas.cli.common import (
 if TYPE_CHECKING:
     from idas.recognition.vocabulary import Vocabulary
 
-_NAMES = "one name a line, or CSV with the columns name and count"
 
-
-def _vocabulary(options: Options) -> "Vocabulary":
+def vocabulary_for(options: Options) -> "Vocabulary":
     from idas.recognition.lists import read_names
     from idas.recognition.vocabulary import Vocabulary
 
@@ -33,7 +32,7 @@ def recognize(options: Options) -> int:
     """Pick the name that each recording says, or spells, from a list."""
     from acoustic.audio import AudioError
 
-    vocabulary, recognizer = _vocabulary(options), recognizer_for(options, options.language)
+    vocabulary, recognizer = vocabulary_for(options), recognizer_for(options, options.language)
     recognizer.warm_up(vocabulary, options.spelled)
     status = 0
     for path in options.audio:
@@ -76,34 +75,43 @@ def recognize(options: Options) -> int:
 
 def confusability(options: Options) -> None:
     """Measure how alike a list sounds: the phone edits from each entry to its nearest."""
-    from lexicon.confusability import nearest
+    from lexicon.confusability import PAPER, measure
 
-    compiled = _vocabulary(options).compiled
-    names, (others, distances) = compiled.names, nearest(compiled.names, compiled.language)
-    mean, alike = float(distances.mean()), int((distances == 0).sum())
+    compiled = vocabulary_for(options).compiled
+    found = measure(compiled.names, compiled.language)
+    mean, alike = found.mean_distance, sum(map(len, found.homophones))
     if options.json:
         return show_json(
-            {"names": len(names), "mean_distance": round(mean, 4), "homophones": alike}
+            {
+                "names": len(compiled.names),
+                "mean_distance": round(mean, 4),
+                "mean_phones": round(found.mean_phones, 2),
+                "homophones": alike,
+                "homophone_groups": found.homophones,
+                "worst_pairs": [vars(pair) for pair in found.pairs[: options.top]],
+            }
         )
     show(
-        f"{len(names):,} names. The nearest other is {mean:.2f} phone edits away on average, and "
-        f"{alike:,} have a homophone."
+        f"{len(compiled.names):,} names of {found.mean_phones:.1f} phones. The nearest other is "
+        f"{mean:.2f} phone edits away on average."
     )
-    pairs = dict.fromkeys(
-        (int(distances[n]), *sorted((names[n], names[others[n]])))
-        for n in distances.argsort(kind="stable")[:20]
-    )
-    show_table([(" ", *map(str, pair)) for pair in list(pairs)[:10]])
+    show(f"The IDAS paper's lists: {', '.join(f'{name} {own}' for name, own in PAPER.items())}.")
+    show(f"\n{alike:,} have a homophone{':' if alike else '.'}")
+    for group in found.homophones[: options.top]:
+        show(f"  {', '.join(group)}")
+    show("\nThe closest pairs that do not sound the same, with their edits and phones:")
+    show_table([(" ", *p.names, f"{p.edits} in {p.phones}") for p in found.pairs[: options.top]])
 
 
 def register(commands: Commands) -> None:
     parser = command(commands, "recognize", recognize, "language", "model", "encoding", "json")
     parser.add_argument("audio", nargs="+", metavar="AUDIO", help="up to 30 s each")
-    parser.add_argument("--names", type=Path, required=True, metavar="FILE", help=_NAMES)
+    parser.add_argument("--names", type=Path, required=True, metavar="FILE", help=NAMES)
     parser.add_argument("--spelled", action="store_true", help="the recordings spell the names")
     parser.add_argument(
         "--top", type=positive, default=5, metavar="N", help="candidates to show (default: 5)"
     )
 
     parser = command(commands, "confusability", confusability, "language", "encoding", "json")
-    parser.add_argument("--names", type=Path, required=True, metavar="FILE", help=_NAMES)
+    parser.add_argument("--names", type=Path, required=True, metavar="FILE", help=NAMES)
+    parser.add_argument("--top", type=positive, default=10, metavar="N", help="examples to show")

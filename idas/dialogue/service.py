@@ -6,6 +6,7 @@ import os
 from collections.abc import Awaitable, Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from copy import copy
 
 from idas.desk.log import CallLog
 from idas.desk.operators import Desk
@@ -109,7 +110,8 @@ class Service:
         record = self.live[line] = CallRecord(line.id, line.kind, line.caller)
         try:
             with suppress(HangUp):
-                await self._attend(Call(line, self, record), application)
+                # With its own copy, a call keeps its recogniser when the service gets another.
+                await self._attend(Call(line, copy(self), record), application)
         finally:
             del self.live[line]
             record.seconds = round(line.elapsed, 2)

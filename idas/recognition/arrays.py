@@ -1,5 +1,7 @@
 """Dataclasses of arrays to and from `.npz` files. Nothing is ever pickled."""
 
+import hashlib
+from collections.abc import Callable
 from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Any, TypeVar, get_args, get_type_hints
@@ -7,7 +9,7 @@ from typing import Any, TypeVar, get_args, get_type_hints
 import numpy as np
 from numpy.typing import NDArray
 
-from idas.cache import replacing
+from idas.cache import digest, replacing
 
 Record = TypeVar("Record")
 
@@ -21,6 +23,12 @@ def _flattened(record: Any, prefix: str = "") -> dict[str, NDArray[Any]]:
         elif value is not None:
             arrays[prefix + field.name] = np.asarray(value)
     return arrays
+
+
+def fingerprint(record: object) -> str:
+    """Changes with any value."""
+    values = (np.ascontiguousarray(array).data for array in _flattened(record).values())
+    return digest([hashlib.sha256(value).digest() for value in values])
 
 
 def _halved(array: NDArray[Any]) -> NDArray[Any]:
@@ -52,3 +60,10 @@ def _built(kind: type[Record], arrays: dict[str, NDArray[Any]], prefix: str = ""
 def load_arrays(kind: type[Record], path: Path) -> Record:
     with np.load(path, allow_pickle=False) as stored:
         return _built(kind, dict(stored))
+
+
+def checkpoint(kind: type[Record], path: Path, make: Callable[[], Record]) -> Record:
+    """Made once. It is always read back, so that a resumed run sees what a whole one does."""
+    if not path.exists():
+        save_arrays(make(), path)
+    return load_arrays(kind, path)

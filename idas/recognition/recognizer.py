@@ -12,13 +12,14 @@ from threadpoolctl import threadpool_limits
 
 from acoustic.audio import RATE, check_length, read_audio, to_line_rate
 from acoustic.whisper.store import prepared
-from idas.recognition.bundle import PROFILES, SHIPPED, Bundle
+from idas.recognition.bundle import DESCRIPTION, PROFILES, SHIPPED, Bundle
 from idas.recognition.fusion import UNLISTED, by_name
 from idas.recognition.hearing import Ear, Heard
 from idas.recognition.opinion import SecondOpinion
 from idas.recognition.pipeline import Pipeline
 from idas.recognition.replies import split
 from idas.recognition.results import Candidate, Digits, Recognition, Reply, timed
+from idas.recognition.versions import stamp
 from idas.recognition.vocabulary import Vocabulary, replies
 from lexicon.language import load_language
 from lexicon.phrases import load_phrases
@@ -56,7 +57,13 @@ class Recognizer:
             raise ValueError(
                 f"the share of unlisted requests must be between 0 and 1, not {unlisted}"
             )
-        bundle = Bundle.load(Path(model or SHIPPED / f"{language}-{profile or PROFILES[0]}"))
+        self.folder = Path(model or SHIPPED / f"{language}-{profile or PROFILES[0]}").absolute()
+        if not model and not self.folder.exists():
+            raise ValueError(
+                f"no model ships for {self.language.name}: train one, and give --model"
+            )
+        self._encoder, self._stamp = encoder, stamp(self.folder / DESCRIPTION)
+        bundle = Bundle.load(self.folder)
         if bundle.language != language or profile not in (None, bundle.profile):
             raise ValueError(
                 f"{model} is a {bundle.profile} model for the language {bundle.language}"
@@ -68,6 +75,18 @@ class Recognizer:
         # The matrices are small, so more threads only spin. The limit is the whole process's,
         # and lifting it after one utterance would lift it under the other threads too.
         threadpool_limits(1, "blas")
+
+    def successor(self) -> "Recognizer | None":
+        """A recogniser for the bundle that has since been put in this one's folder, if any.
+
+        One that cannot be used raises its error once, and is then passed over.
+        """
+        if (found := stamp(self.folder / DESCRIPTION)) in (None, self._stamp):
+            return None
+        self._stamp = found
+        new = Recognizer(self.language.code, None, self.folder, self._encoder, self.unlisted)
+        # If yet another came while it was loading, it may have files of both.
+        return new if stamp(self.folder / DESCRIPTION) == found else None
 
     @cached_property
     def speller(self) -> Speller:

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.pronunciation import spanish_agreement
-from lexicon.confusability import nearest
+from lexicon.confusability import Pair, measure
 from lexicon.language import load_language
 from lexicon.pronunciation import pronounce, transcribe
 from lexicon.text import written
@@ -51,5 +51,7 @@ def test_names_are_written_with_their_accents():
 
 
 def test_confusability_counts_phones_not_letters():
-    others, distances = nearest(["Baca", "Vaca", "Barca"], ES)
-    assert (others[:2].tolist(), distances.tolist()) == ([1, 0], [0, 0, 1])
+    found = measure(["Baca", "Vaca", "Barca", "Barcos"], ES)
+    assert (found.mean_distance, found.homophones) == ((0 + 0 + 1 + 2) / 4, [["Baca", "Vaca"]])
+    assert found.pairs == [Pair(("Baca", "Barca"), 1, 5), Pair(("Barca", "Barcos"), 2, 6)]
+    assert measure(["Baca", "Vaca"], ES).mean_distance == 0

@@ -1,121 +1,127 @@
-"""Acoustic models from aligned excerpts: projection, tying, mixtures, and codebook or net."""
+"""Acoustic models from aligned excerpts. Every stage leaves a checkpoint in the work folder."""
 
 import logging
-from collections.abc import Sequence
-from pathlib import Path
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property, partial
 
 import numpy as np
-from joblib import delayed, effective_n_jobs
-from tqdm import tqdm
 
-from acoustic.audio import Matrix
-from acoustic.mixtures import Indices, Mixtures
+from acoustic.mixtures import SemiContinuous
 from acoustic.model import AcousticModel
 from acoustic.network import Network
 from acoustic.projection import Projection
-from acoustic.topology import POSITIONS, SILENCE, Tying, independent_tying, tied
-from acoustic.training.clustering import tie_states
+from acoustic.topology import POSITIONS, Tying, independent_tying
+from acoustic.training.codebook import fit_semi_continuous
 from acoustic.training.discriminant import fit_projection
-from acoustic.training.parallel import in_threads
-from acoustic.training.splitting import MixtureEstimator, fit_semi_continuous
-from acoustic.training.statistics import moments_by
-from idas.recognition.training.recipe import Sizes
-from idas.recognition.training.shards import Shard
+from acoustic.training.parallel import spread
+from idas.cache import digest
+from idas.progress import progress
+from idas.recognition.arrays import checkpoint, fingerprint
+from idas.recognition.bundle import Bundle
+from idas.recognition.training.material import Material
+from idas.recognition.training.net import train_net
+from idas.recognition.training.recipe import Method
+from idas.recognition.training.shards import Shard, batches
+from idas.recognition.training.verifier import DIMENSIONS, Verifier, fit_verifier
 
-_DIMENSIONS = 40
-_PROJECTION_VALUES = 250_000_000  # Frames times features that the projection is fitted on.
-_CODEBOOK_SHARDS = 80
+_PROJECTION_VALUES = 250_000_000  # Frames times features that a projection is fitted on.
+_CODEBOOK_SHARDS = 48
 log = logging.getLogger(__name__)
 
 
-class _Projected:
-    """The shards' frames under a projection that separates the states of `tying`."""
+class Groundwork:
+    """What every method shares: a small tied model moves the boundaries, and gives the LDA."""
 
-    def __init__(self, shards: Sequence[Shard], tying: Tying) -> None:
-        sizes = np.cumsum([shard.features.size for shard in shards])
-        sample = shards[: int(np.searchsorted(sizes, _PROJECTION_VALUES)) + 1]
-        features = np.concatenate([shard.features for shard in sample])
-        classes = np.concatenate([tied(shard.contexts, tying) for shard in sample])
-        self.shards, self._units = shards, len(tying)
-        self.projection: Projection = fit_projection(features, classes, _DIMENSIONS)
-        self._frames = [self.projection(shard.features) for shard in shards]
+    def __init__(self, material: Material) -> None:
+        recipe, self._material = material.recipe, material
+        self._sizes, self._seed, self._units = (
+            recipe.sizes,
+            recipe.seed,
+            len(material.language.units),
+        )
+        self._inputs = self._sizes.excerpts, self._sizes.states, self._sizes.gaussians
+        self._folder = material.folder(*self._inputs)
 
-    def aligned(self, tying: Tying) -> list[tuple[Matrix, Indices]]:
-        return [
-            (f, tied(s.contexts, tying)) for f, s in zip(self._frames, self.shards, strict=True)
-        ]
+    def _projection(self, name: str, shards: Sequence[Shard], tying: Tying) -> Projection:
+        sample = shards[: _PROJECTION_VALUES // shards[0].features.size + 1]
+        fit = partial(fit_projection, batches(sample, tying), int(tying.max()) + 1, DIMENSIONS)
+        return checkpoint(Projection, self._folder / f"{name}.npz", fit)
 
-    def tying(self, states: int) -> Tying:
-        shape = self._units, self._units, self._units, POSITIONS
-        keys = [np.ravel_multi_index(tuple(shard.contexts.T), shape) for shard in self.shards]
-        seen = np.unique(np.concatenate([np.unique(part) for part in keys]))
-        moments = np.zeros((len(seen), 1 + 2 * _DIMENSIONS))
-        for part, frames in zip(keys, self._frames, strict=True):
-            moments += moments_by(np.searchsorted(seen, part), frames, len(seen))
-        contexts = np.column_stack(np.unravel_index(seen, shape))
-        return tie_states(contexts, moments, self._units, states)
+    @contextmanager
+    def _projected(self, shards: Sequence[Shard], projection: Projection) -> Iterator[list[Shard]]:
+        """These files are large and quick to make, so they are not kept."""
+        (folder := self._folder / f"frames-{fingerprint(projection)}").mkdir(exist_ok=True)
+        yield list(spread(Shard.projected, shards, projection, folder))
+        shutil.rmtree(folder)
 
-    def mixtures(self, tying: Tying, gaussians: int, passes: int) -> Mixtures:
-        data = self.aligned(tying)
-        estimator = MixtureEstimator.single(data, int(tying.max()) + 1)
-        estimator.grow(data, max(gaussians, len(estimator.owners)), passes)
-        return estimator.mixtures
+    @cached_property
+    def _first(self) -> tuple[Projection, Verifier]:
+        shards, sizes = self._material.shards, self._sizes
+        log.info("Tying states, to realign")
+        projection = self._projection("first-projection", shards, independent_tying(self._units))
 
-    def realign(self, tying: Tying, model: Mixtures) -> None:
-        def realign(shard: Shard, frames: Matrix) -> None:
-            shard.realign(tying, lambda span, graph: model.score(frames[span], graph.used_states))
+        def fit() -> Verifier:
+            with self._projected(shards, projection) as frames:
+                small = sizes.states // 2, sizes.gaussians // 6, Method(baum_welch=0)
+                return fit_verifier(frames, self._units, *small, self._seed)
 
-        list(in_threads(map(delayed(realign), self.shards, self._frames)))
+        return projection, checkpoint(Verifier, self._folder / "first-model.npz", fit)
 
+    @cached_property
+    def shards(self) -> list[Shard]:
+        (projection, small), shards = self._first, self._material.shards
+        jobs = spread(
+            Shard.realigned, shards, projection, small.tying, small.mixtures, self._folder
+        )
+        return list(progress(jobs, "Realigning", len(shards)))
 
-def _continuous(
-    shards: Sequence[Shard], units: int, sizes: Sizes
-) -> tuple[_Projected, Tying, Mixtures]:
-    """A small context-dependent model moves the boundaries; the full one is trained on those."""
-    log.info("Tying states and realigning")
-    first = _Projected(shards, independent_tying(units))
-    tying = first.tying(sizes.states // 2)
-    first.realign(tying, first.mixtures(tying, sizes.gaussians // 6, passes=8))
-    del first
-    log.info("Growing the mixtures")
-    second = _Projected(shards, tying)
-    tying = second.tying(sizes.states)
-    return second, tying, second.mixtures(tying, sizes.gaussians, passes=16)
+    @cached_property
+    def projection(self) -> Projection:
+        return self._projection("projection", self.shards, self._first[1].tying)
 
+    def verifier(self, method: Method) -> Verifier:
+        def fit() -> Verifier:
+            with self._projected(self.shards, self.projection) as frames:
+                log.info("Training the %s models", method.models)
+                sizes = self._sizes.states, self._sizes.gaussians
+                return fit_verifier(frames, self._units, *sizes, method, self._seed)
 
-def train_classic(shards: Sequence[Shard], units: int, sizes: Sizes) -> AcousticModel:
-    projected, tying, mixtures = _continuous(shards, units, sizes)
-    log.info("Fitting the codebook")
-    data = projected.aligned(independent_tying(units))[:_CODEBOOK_SHARDS]
-    codebook = fit_semi_continuous(data, POSITIONS * units - 1, sizes.codewords)
-    return AcousticModel(projected.projection, tying, mixtures, codebook)
+        return checkpoint(Verifier, self._folder / f"verifier-{digest(method)}.npz", fit)
 
+    def _codebook(self) -> SemiContinuous:
+        def fit() -> SemiContinuous:
+            log.info("Fitting the codebook")
+            with self._projected(self.shards[:_CODEBOOK_SHARDS], self.projection) as frames:
+                data, states = (
+                    batches(frames, independent_tying(self._units)),
+                    POSITIONS * self._units - 1,
+                )
+                return fit_semi_continuous(data, states, self._sizes.codewords, self._seed)
 
-def train_neural(
-    shards: Sequence[Shard],
-    units: int,
-    sizes: Sizes,
-    padding: Matrix,
-    start: Network | None,
-    checkpoint: Path,
-) -> AcousticModel:
-    import torch
+        return checkpoint(
+            SemiContinuous, self._folder / f"codebook-{self._sizes.codewords}.npz", fit
+        )
 
-    from acoustic.training.network import Lesson, NetworkTrainer
+    def _network(self, verifier: Verifier) -> tuple[Network, list[float]]:
+        recipe = self._material.recipe
+        start = Bundle.load(recipe.start_from).acoustic.network if recipe.start_from else None
+        if recipe.start_from and not start:
+            raise ValueError(
+                f"{recipe.start_from} is a classic model, and has no net to start from"
+            )
+        name = digest(recipe.sizes, recipe.method, start and fingerprint(start))
+        path = self._folder / f"net-{name}.checkpoint"
+        return train_net(self.shards, verifier.tying, recipe.sizes, self._seed, start, path)
 
-    torch.set_num_threads(effective_n_jobs(None))
-    projected, tying, mixtures = _continuous(shards, units, sizes)
-    lessons = []
-    for shard in shards:
-        plain, states = (tied(shard.contexts, t) for t in (independent_tying(units), tying))
-        lessons += [
-            Lesson(shard.features[span], plain[span], states[span], phones[phones != SILENCE])
-            for span, phones, _ in shard.clips()
-        ]
-    outputs = POSITIONS * units - 1, mixtures.states, units
-    trainer = NetworkTrainer(lessons, outputs, sizes.width, sizes.blocks, start)
-    done = trainer.restore(checkpoint)
-    for epoch in tqdm(range(done, sizes.epochs), "Training the net", disable=None):
-        log.info("Epoch %d: loss %.3f", epoch + 1, trainer.epoch(epoch, sizes.epochs))
-        trainer.store(checkpoint, epoch + 1)
-    return AcousticModel(projected.projection, tying, mixtures, None, trainer.network(), padding)
+    def model(self) -> tuple[AcousticModel, dict[str, list[list[float]] | list[float]]]:
+        """The recipe's model, and the curves of its training."""
+        verifier = self.verifier(self._material.recipe.method)
+        curves = {"likelihoods": np.round(verifier.curve, 4).tolist()}
+        own = self.projection, verifier.tying, verifier.mixtures
+        if not self._material.whisper:
+            return AcousticModel(*own, self._codebook(), shared=verifier.shared), curves
+        network, curves["losses"] = self._network(verifier)
+        padding = self._material.front_end.padding
+        return AcousticModel(*own, None, network, padding, verifier.shared), curves

@@ -1,97 +1,111 @@
 """From a recipe to a bundle on disk."""
 
 import logging
+import operator
 import random
-from dataclasses import asdict
+from collections.abc import Iterable, Sequence
+from functools import partial
+from itertools import islice
 from pathlib import Path
+from typing import Any
 
-import numpy as np
-from tqdm import tqdm
+import msgspec
 
 from acoustic.audio import RATE
 from acoustic.model import AcousticModel
 from acoustic.topology import SILENCE
-from idas.recognition.arrays import load_arrays, save_arrays
-from idas.recognition.bundle import Bundle, check_replaceable
-from idas.recognition.hearing import Ear, Heard
+from acoustic.training.parallel import spread
+from idas.recognition.bundle import Bundle, Calibration, check_replaceable
+from idas.recognition.hearing import Ear
 from idas.recognition.opinion import SecondOpinion
 from idas.recognition.pipeline import Pipeline
-from idas.recognition.training.alignment import is_spelling
 from idas.recognition.training.calibration import Example, calibrate
-from idas.recognition.training.excerpts import Cutter, Excerpt
+from idas.recognition.training.check import summarise
+from idas.recognition.training.excerpts import Excerpt
 from idas.recognition.training.material import Material
-from idas.recognition.training.models import train_classic, train_neural
+from idas.recognition.training.models import Groundwork
+from idas.recognition.training.net import require_torch
 from idas.recognition.training.recipe import Recipe
+from idas.recognition.training.shards import Shard
+from idas.recognition.training.transcripts import is_spelling
 from idas.recognition.vocabulary import Vocabulary
 from lexicon.costs import EditCosts
+from lexicon.language import Language
 from lexicon.pronunciation import known_words
 from lexicon.text import fold
 from spelling.letters import LetterModels
 from spelling.training import train_letters
 
-_LIST = 10_000
+LIST = 10_000
+_SPELLED_CLIPS = 6000
 log = logging.getLogger(__name__)
 
 
-def _acoustic_model(material: Material, recipe: Recipe) -> AcousticModel:
-    path = material.folder / f"model-{material.acoustic_key()}.npz"
-    if not path.exists():
-        shards, units = material.shards(), len(material.language.units)
-        if material.whisper:
-            start = Bundle.load(recipe.start_from).acoustic.network if recipe.start_from else None
-            checkpoint = path.with_suffix(".checkpoint")
-            model = train_neural(shards, units, recipe.sizes, material.padding, start, checkpoint)
-        else:
-            model = train_classic(shards, units, recipe.sizes)
-        save_arrays(model, path)
-    return load_arrays(AcousticModel, path)
+def padded(answers: Iterable[str], language: Language, size: int = LIST) -> list[str]:
+    """The answers, then other words of the language up to `size` entries."""
+    own, known = sorted(set(answers)), known_words(language)
+    others = random.Random(0).sample(known, min(size + len(own), len(known)))
+    return list(dict.fromkeys([*own, *others]))[: max(size, len(own))]
 
 
-def _letters(material: Material, model: AcousticModel) -> LetterModels:
-    log.info("Adapting the letter models")
-    language = material.language
-    clips = [
-        (shard.features[span], fold(text, language).replace(" ", ""))
-        for shard in material.shards()
-        for span, _, text in shard.clips()
-        if is_spelling(text.split(), language)
-    ]
-    return train_letters(model, clips, language)
+def _letters(model: AcousticModel, shards: Sequence[Shard], language: Language) -> LetterModels:
+    clips = (
+        (features[clip.span].copy(), fold(clip.text, language).replace(" ", ""))
+        for shard in shards
+        for features in [shard.features]
+        for clip in shard.clips()
+        if is_spelling(clip.text.split(), language)
+    )
+    return train_letters(model, list(islice(clips, _SPELLED_CLIPS)), language)
 
 
-def _held_out_words(material: Material, ear: Ear, count: int) -> list[tuple[Excerpt, Heard]]:
-    cutter = Cutter(material.checking, material.line, material.language, single_words=True)
-    if not len(cutter):
-        raise ValueError("the held-out speakers say no word of four phones or more")
-    rng = np.random.default_rng(0)
-    draws = tqdm(range(min(count, 4 * len(cutter))), "Held-out words", disable=None)
-    heard = [(excerpt, ear(excerpt.samples)) for excerpt in (cutter(rng) for _ in draws)]
-    return [(excerpt, result) for excerpt, result in heard if result and excerpt.text]
+def _calibrated(
+    model: AcousticModel, words: Sequence[Excerpt], language: Language, whisper: Path | None
+) -> tuple[EditCosts, Calibration]:
+    ear = Ear(model, whisper)
+    said = [(word, heard) for word in words if (heard := ear(word.samples))]
+    pairs = [(word.phones[word.phones != SILENCE], heard.phones) for word, heard in said]
+    costs = EditCosts.learn(pairs, len(language.units))
+    names = Vocabulary(padded((word.text for word in words), language), language.code)
+    examples = [Example(h, names, names.homophones(word.text), word.speaker) for word, h in said]
+    opinion = SecondOpinion(whisper, language) if whisper else None
+    return costs, calibrate(Pipeline(model, costs, opinion), examples)
+
+
+def _words(material: Material) -> list[Excerpt]:
+    wanted = material.recipe.sizes.checks, material.recipe.seed
+    if len(material.checking) and (words := list(material.checking.words(*wanted))):
+        return words
+    log.warning("No held-out speaker says a word to test with, so confidences will be too high")
+    if not (words := list(material.training.words(*wanted))):
+        raise ValueError("nobody says a word of four phones or more, to set the confidences on")
+    return words
 
 
 def train(recipe: Recipe, out: Path) -> Bundle:
-    """Features, alignments and checkpoints are cached, so a stopped run goes on where it was."""
+    """A stopped run goes on where it was. `acoustic.training.parallel.workers` spreads it."""
     check_replaceable(out)
+    if recipe.profile == "neural":
+        require_torch()
     material = Material(recipe)
-    language, model = material.language, _acoustic_model(material, recipe)
-    letters = _letters(material, model)
-
-    words = _held_out_words(material, Ear(model, material.whisper), recipe.sizes.checks)
-    pairs = [(excerpt.phones[excerpt.phones != SILENCE], heard.phones) for excerpt, heard in words]
-    costs = EditCosts.learn(pairs, len(language.units))
-    answers = sorted({excerpt.text for excerpt, _ in words})
-    padding = random.Random(0).sample(known := known_words(language), min(_LIST, len(known)))
-    vocabulary = Vocabulary([*answers, *padding], language.code)
-    examples = [Example(h, vocabulary, vocabulary.homophones(e.text), e.speaker) for e, h in words]
-    opinion = SecondOpinion(material.whisper, language) if material.whisper else None
-    calibration = calibrate(Pipeline(model, costs, opinion), examples)
-
+    found, words, language = summarise(material), _words(material), material.language
+    model, curves = Groundwork(material).model()
+    log.info("Adapting the letter models, and setting the confidences")
+    jobs: tuple[partial[Any], ...] = (
+        partial(_letters, model, material.shards, language),
+        partial(_calibrated, model, words, language, material.whisper),
+    )
+    letters, (costs, calibration) = spread(operator.call, jobs)
     summary = {
-        "hours": round(sum(len(u.pcm) for u, _ in material.training) / RATE / 3600, 2),
-        "speakers": len({utterance.speaker for utterance, _ in material.training}),
+        "hours": round(material.training.samples / RATE / 3600, 2),
+        "speakers": len(material.training.speakers),
         "held_out_speakers": len(material.held_out),
-        "sizes": asdict(recipe.sizes)
+        "findings": found,
+        "seed": recipe.seed,
+        "method": msgspec.to_builtins(recipe.method),
+        "sizes": msgspec.to_builtins(recipe.sizes)
         | {"states": model.mixtures.states, "gaussians": len(model.mixtures.weights)},
+        "curves": curves,
     }
     bundle = Bundle(language.code, model, costs, letters, calibration, summary)
     bundle.install(out)

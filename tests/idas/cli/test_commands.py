@@ -1,4 +1,3 @@
-import json
 import os
 import subprocess
 import sys
@@ -8,21 +7,10 @@ import pytest
 import soundfile
 
 from idas import demo
-from idas.cli.main import main
 from idas.directory.listing import COLUMNS
 
 CLIPS = demo.recordings("en")
 CLASSIC = ("--language", "en", "--profile", "classic")
-
-
-@pytest.fixture
-def run(capsys):
-    def run(*arguments):
-        status = main([*map(str, arguments), "--json"])
-        out, err = capsys.readouterr()
-        return status, [json.loads(line) for line in out.splitlines()], err
-
-    return run
 
 
 @pytest.fixture

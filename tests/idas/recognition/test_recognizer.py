@@ -8,7 +8,7 @@ import pytest
 from acoustic.audio import RATE
 from idas import Recognizer, Vocabulary, demo
 from idas.dialogue.prompts import Prompts
-from idas.evaluation.figures import measure
+from idas.evaluation.outcomes import outcomes
 from idas.evaluation.trials import TrialSet
 from idas.recognition.bundle import SHIPPED
 from idas.recognition.lists import read_names
@@ -50,7 +50,8 @@ def test_the_demo_caller_is_recognised_and_not_accepted_once_off_the_list(
 def test_real_voices_on_ten_thousand_names(recognizer, data, name, profile, floor):
     whole = TrialSet.load(data / "trials" / name, name[:2])
     sample = TrialSet(name, whole.trials[:: len(whole.trials) // 60], whole.vocabulary)
-    assert measure(recognizer(name[:2], profile), sample, "spelled" in name).accuracy >= floor
+    found = outcomes(recognizer(name[:2], profile), sample, "spelled" in name)
+    assert np.mean([outcome.right for outcome in found]) >= floor
 
 
 def test_homophones_share_a_confidence_and_the_commoner_comes_first(recognizer, speak):
@@ -140,6 +141,7 @@ def test_a_changed_list_compiles_to_the_same_as_a_new_one():
         ({"format": 99}, "newer idas"),
         ({"calibration": {}}, "damaged"),
         ({"language": "es"}, "other phones"),
+        ({"language": "xx"}, "not installed"),
     ],
 )
 def test_a_bad_bundle_names_its_cause(tmp_path, change, cause):
