@@ -48,7 +48,7 @@ def train(options: Options) -> None:
     )
     router.save(options.out)
     own = router.description
-    weights, count = own.for_speech.weights, sum(own.examples.values())
+    weights, count = own.for_speech.full.weights, sum(own.examples.values())
     if options.json:
         return show_json(
             {"routes": len(router.routes), "examples": count, "language": own.language or None}

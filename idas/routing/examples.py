@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from idas.directory.cleaning import _ESCAPED
+from idas.directory.cleaning import unescaped
 from idas.routing.terms import words
 from idas.tables import TableError, lines, read_table
 
@@ -16,10 +16,6 @@ _COLUMNS = "text", "path", "label", "route"
 _EMPTY_TEXT = re.compile(r'"\s*"|[ \t]+')
 _NAMED = 3  # Cases in a warning.
 log = logging.getLogger(__name__)
-
-
-def unescaped(text: str) -> str:
-    return _ESCAPED.sub("", text)
 
 
 @dataclass(frozen=True)

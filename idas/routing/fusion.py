@@ -14,6 +14,8 @@ Scores = Mapping[str, Matrix]
 _OUT_OF_SCOPE = 0.15  # The least share of such requests assumed, where there are examples of them.
 _UNFORESEEN = 0.02  # The share assumed where there are none.
 _SACRIFICED = 0.001  # Then, the share of right answers that may be refused.
+_LEAST_ENOUGH, _SPOILED = 0.98, 0.0005  # The second is the share that haste may cost.
+_FEWEST_FOR_HASTE = 200  # Held-out examples.
 _TRUST = 4.0  # In the weights that are given at first, against the held-out examples.
 _NEGLIGIBLE = 0.02  # Of that first weight.
 
@@ -35,6 +37,23 @@ class Fusion(msgspec.Struct, frozen=True):
     def decide(self, logits: Matrix) -> tuple[Indices, NDArray[np.bool_]]:
         """Each request's best route, and whether it is given."""
         return logits[:, :-1].argmax(axis=1), _margins(logits) >= self.least_margin
+
+    def answers(self, scores: Scores, garbage: int) -> Indices:
+        """Each request's route, or `garbage` if none is given."""
+        best, given = self.decide(self.logits(scores, garbage))
+        return np.where(given, best, garbage)
+
+
+class Plan(msgspec.Struct, frozen=True):
+    """Most requests are easy, so the quick methods go first, and may spare the others."""
+
+    full: Fusion
+    quick: Fusion | None = None
+    enough: float = 1.0  # The confidence above which the quick fusion's answer stands.
+
+    @property
+    def methods(self) -> set[str]:
+        return {*self.full.weights, *(self.quick.weights if self.quick else ())}
 
 
 def _margins(logits: Matrix) -> Matrix:
@@ -99,3 +118,12 @@ def fit_fusion(
         least = min(0.0, float(np.quantile(right, _SACRIFICED))) if len(right) else 0.0
         fusion = msgspec.structs.replace(fusion, least_margin=least)
     return fusion, loss(values, prior=False)[0] / max(1, shares.sum())
+
+
+def fit_plan(full: Fusion, quick: Fusion, scores: Scores, labels: Indices, garbage: int) -> Plan:
+    if len(labels) < _FEWEST_FOR_HASTE or quick.weights.keys() >= full.weights.keys():
+        return Plan(full)
+    logits = quick.logits(scores, garbage)
+    spoiled = (full.answers(scores, garbage) == labels) & (quick.decide(logits)[0] != labels)
+    sure = np.sort(chances(logits)[spoiled, :-1].max(axis=1))[::-1]
+    return Plan(full, quick, float(sure[int(_SPOILED * len(labels)) :].max(initial=_LEAST_ENOUGH)))

@@ -12,7 +12,7 @@ from idas.cache import replacing
 from idas.recognition.arrays import load_arrays, save_arrays
 from idas.routing.catalogue import METHODS
 from idas.routing.encoder.store import EncoderChoice
-from idas.routing.fusion import Fusion
+from idas.routing.fusion import Plan
 from idas.routing.method import NO_GARBAGE, Method
 
 FORMAT = 1
@@ -35,8 +35,8 @@ class Description(_Versioned, frozen=True):
     garbage: str  # The label of requests that fit no route, if there is one.
     encoder: EncoderChoice | None
     phone_recogniser: str
-    for_text: Fusion | None
-    for_speech: Fusion
+    for_text: Plan | None
+    for_speech: Plan
     held_out: int
     accuracies: dict[str, float]  # On the held-out examples: of each method, and "fused".
     files: dict[str, str] = {}

@@ -1,17 +1,19 @@
 """The router that programs use: a request in, a route and the reasons for it out."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from os import PathLike
 from pathlib import Path
 
 import numpy as np
 
 from acoustic.audio import FRAME, Samples
 from idas.routing.catalogue import METHODS
-from idas.routing.fusion import Fusion, chances
+from idas.routing.fusion import Fusion, Plan, chances
 from idas.routing.method import Clue, Request
 from idas.routing.model import Model, ModelError
-from idas.routing.senses import Senses, Speech
+from idas.routing.senses import Senses, Speech, sound_of, typed
 from idas.routing.terms import words
 from lexicon.language import load_language
 
@@ -62,28 +64,18 @@ class Router:
         self.description = own = self.model.description
         self.routes = [label for label in own.labels if label != own.garbage]
         self._senses = Senses(own.language, own.profile, own.encoder, whisper)
-        self._reads = {METHODS[name].reads for name in own.for_speech.weights}
+        self._reads = {METHODS[name].reads for name in own.for_speech.methods}
 
     def save(self, out: str | Path) -> None:
         self.model.save(Path(out))
 
     def warm_up(self) -> None:
         """Load every model that speech needs now, so that no caller waits for it."""
-        self.route(_SAMPLE)
+        self._route_speech(_SAMPLE, Plan(self.description.for_speech.full))
 
-    def _listen(self, speech: Speech) -> Request | None:
-        learned = self.description.phone_recogniser
-        if "sound" in self._reads and learned != self._senses.phone_recogniser:
-            raise ModelError("the routing model learned from another recogniser: train it again")
-        return self._senses.listen(speech, "text" in self._reads, "sound" in self._reads)
-
-    def _decide(self, requests: list[Request], fusion: Fusion | None, jobs: int) -> list[Decision]:
+    def _decide(self, requests: list[Request], fusion: Fusion) -> list[Decision]:
         if not requests:
             return []
-        if fusion is None:
-            raise ModelError("this model learned from sounds alone, so it cannot route text")
-        if any(METHODS[name].reads == "text" for name in fusion.weights):
-            requests = self._senses.read(requests, jobs)
         scores = {name: self.model.methods[name].scores(requests) for name in fusion.weights}
         garbage, labels = self.description.garbage_label, self.description.labels
         logits, decisions = fusion.logits(scores, garbage), []
@@ -92,27 +84,63 @@ class Router:
         ):
             order, shares = np.argsort(-row, kind="stable").tolist(), row.tolist()
             ranked = {labels[n]: shares[n] for n in order if n != garbage}
-            decisions.append(
-                Decision(labels[best] if given else None, shares[best], ranked, request)
-            )
+            route = labels[best] if given else None
+            decisions.append(Decision(route, shares[best], ranked, request))
         return decisions
 
-    def route_all(self, given: Sequence["str | Speech"], jobs: int = 1) -> list[Decision]:
-        """As `route`, and faster for many sentences."""
-        requests = [Request(one) if isinstance(one, str) else self._listen(one) for one in given]
-        usable = {n: r for n, r in enumerate(requests) if r and (r.sound or words(r.text))}
-        decisions: dict[int, Decision] = {}
-        for typed, fusion in (
-            (True, self.description.for_text),
-            (False, self.description.for_speech),
-        ):
-            own = {n: r for n, r in usable.items() if isinstance(given[n], str) == typed}
-            decisions.update(zip(own, self._decide(list(own.values()), fusion, jobs), strict=True))
-        return [decisions.get(n) or Decision() for n in range(len(given))]
+    def _follow(
+        self,
+        plan: Plan,
+        requests: list[Request],
+        complete: Callable[[list[Request]], list[Request]],
+    ) -> list[Decision]:
+        """`complete` adds what the quick methods do without."""
+        hasty = enumerate(self._decide(requests, plan.quick) if plan.quick else ())
+        decisions = {n: decision for n, decision in hasty if decision.confidence > plan.enough}
+        left = [n for n in range(len(requests)) if n not in decisions]
+        careful = self._decide(complete([requests[n] for n in left]), plan.full)
+        decisions.update(zip(left, careful, strict=True))
+        return [decisions[n] for n in range(len(requests))]
+
+    def _route_speech(self, speech: Speech, plan: Plan) -> Decision:
+        senses, by_sound = self._senses, "sound" in self._reads
+        if by_sound and self.description.phone_recogniser != senses.phone_recogniser:
+            raise ModelError("the routing model learned from another recogniser: train it again")
+        if by_sound or isinstance(speech, tuple | PathLike) or not speech.encoded:
+            heard = senses.hear(speech)
+        else:
+            heard = speech  # Any neural recogniser's encoding will do for a transcript.
+        if heard is None:
+            return Decision()
+        if not by_sound:
+            return self._route_texts([senses.transcribe(heard)], plan, 1)[0]
+
+        def transcribed(requests: list[Request]) -> list[Request]:
+            if "text" not in self._reads:
+                return requests
+            return senses.read([replace(r, text=senses.transcribe(heard)) for r in requests])
+
+        return self._follow(plan, [Request(sound=sound_of(heard))], transcribed)[0]
+
+    def _route_texts(self, texts: Sequence[str], plan: Plan, jobs: int) -> list[Decision]:
+        usable = {n: request for n, request in enumerate(map(typed, texts)) if words(request.text)}
+        found = self._follow(plan, list(usable.values()), partial(self._senses.read, jobs=jobs))
+        decisions = dict(zip(usable, found, strict=True))
+        return [decisions.get(n) or Decision() for n in range(len(texts))]
+
+    def route_all(self, sentences: Sequence[str], jobs: int = 1) -> list[Decision]:
+        """The same as routing each, and faster."""
+        if plan := self.description.for_text:
+            return self._route_texts(sentences, plan, jobs)
+        if any(sentences):
+            raise ModelError("this model learned from sounds alone, so it cannot route text")
+        return [Decision() for _ in sentences]
 
     def route(self, request: "str | Speech") -> Decision:
         """A string is a sentence. Speech is a `Path`, or a pair of samples and their rate."""
-        return self.route_all([request])[0]
+        if isinstance(request, str):
+            return self.route_all([request])[0]
+        return self._route_speech(request, self.description.for_speech)
 
     def explain(self, decision: Decision, count: int = 3) -> list[Reason]:
         """The words and the sounds that count most towards the likeliest route."""

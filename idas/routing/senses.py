@@ -59,6 +59,16 @@ def _pooled(features: NDArray[np.int8]) -> Matrix:
     return peaks.reshape(-1, WIDTH).astype(np.float16)
 
 
+def sound_of(heard: "Heard") -> Sound:
+    lattice = Lattice.of(heard.preselector)
+    pooled = _pooled(heard.encoded.features) if heard.encoded else np.zeros(0)
+    return Sound(lattice, lattice.decode(), heard.observation.frames, pooled, heard.samples)
+
+
+def typed(text: str) -> Request:
+    return Request(" ".join(text[:LONGEST_TEXT].split()))
+
+
 class Senses:
     """It listens with the shipped recogniser, whichever one a service may be using.
 
@@ -98,30 +108,14 @@ class Senses:
         scores = [transcriber.language_scores(h.encoded, codes) for h in heard if h.encoded]
         return codes[np.sum(scores, axis=0).argmax()]
 
-    def listen(self, speech: Speech, text: bool, sound: bool) -> Request | None:
-        """With a transcript, or its sounds, or both. None if it holds no speech."""
-        if sound or isinstance(speech, tuple | PathLike) or not speech.encoded:
-            heard = self.hear(speech)
-        else:
-            heard = speech  # Any neural recogniser's encoding will do for a transcript.
-        if heard is None:
-            return None
-        request = Request()
-        if sound:
-            lattice = Lattice.of(heard.preselector)
-            pooled = _pooled(heard.encoded.features) if heard.encoded else np.zeros(0)
-            frames = heard.observation.frames
-            request = Request(sound=Sound(lattice, lattice.decode(), frames, pooled, heard.samples))
-        if text:
-            assert heard.encoded
-            language = self.language or self.spoken_language([heard])
-            request = replace(request, text=_transcriber(self._whisper)(heard.encoded, language))
-        return request
+    def transcribe(self, heard: "Heard") -> str:
+        assert heard.encoded
+        language = self.language or self.spoken_language([heard])
+        return _transcriber(self._whisper)(heard.encoded, language)
 
     def read(self, requests: Sequence[Request], jobs: int = 1) -> list[Request]:
         """The same, with the meanings of their texts."""
-        texts = [" ".join(request.text[:LONGEST_TEXT].split()) for request in requests]
-        if not (self._encoder and texts):
-            return [replace(r, text=text) for r, text in zip(requests, texts, strict=True)]
-        meanings = _sentence_encoder(self._encoder)(texts, jobs)
-        return list(map(Request, texts, meanings, (request.sound for request in requests)))
+        if not (self._encoder and requests):
+            return list(requests)
+        meanings = _sentence_encoder(self._encoder)([request.text for request in requests], jobs)
+        return [replace(r, meaning=meaning) for r, meaning in zip(requests, meanings, strict=True)]

@@ -24,12 +24,12 @@ from idas.routing.examples import (
     tidied,
     warn,
 )
-from idas.routing.fusion import Fusion, Scores, fit_fusion
+from idas.routing.fusion import Fusion, Plan, Scores, fit_fusion, fit_plan
 from idas.routing.languages import encoder_for, language_of
 from idas.routing.method import NO_GARBAGE, Lesson, Request
 from idas.routing.model import FORMAT, Description, Model
 from idas.routing.router import Router
-from idas.routing.senses import Senses
+from idas.routing.senses import Senses, sound_of, typed
 
 FOLDS = 5
 _ENOUGH_HELD_OUT = 1900  # For a few weights. More folds would only take longer.
@@ -62,24 +62,27 @@ def cross_validate(lesson: Lesson, folds: Indices, names: Sequence[str]) -> dict
     return {name: own[folds != _NEVER] for name, own in scores.items()}
 
 
-def _fusions(scores: Scores, labels: Indices, garbage: int) -> tuple[Fusion | None, Fusion]:
+def _plans(scores: Scores, labels: Indices, garbage: int) -> tuple[Plan | None, Plan]:
     """For text and for speech."""
 
-    def fused(*reads: str) -> tuple[Fusion, float] | None:
-        first = {name: METHODS[name].weight for name in scores if METHODS[name].reads in reads}
-        return fit_fusion(scores, labels, garbage, first) if first else None
+    def fused(names: Iterable[str]) -> tuple[Fusion, float]:
+        return fit_fusion(scores, labels, garbage, {name: METHODS[name].weight for name in names})
 
-    text, sound = fused("text"), fused("sound")
-    both = fused("text", "sound") if text and sound else text or sound
-    assert both
-    needless = sound and both[1] > _WORTH_TRANSCRIBING * sound[1]
-    return text[0] if text else None, sound[0] if sound and needless else both[0]
+    texts, sounds = ([n for n in scores if METHODS[n].reads == own] for own in ("text", "sound"))
+    for_text = Plan(fused(texts)[0]) if texts else None
+    if for_text and (light := [name for name in texts if not METHODS[name].neural]):
+        for_text = fit_plan(for_text.full, fused(light)[0], scores, labels, garbage)
+    if for_text and not sounds:
+        return for_text, for_text
+    (untranscribed, loss), (both, lower) = fused(sounds), fused(scores)
+    if lower > _WORTH_TRANSCRIBING * loss:
+        return for_text, Plan(untranscribed)
+    return for_text, fit_plan(both, untranscribed, scores, labels, garbage)
 
 
 def _accuracies(scores: Scores, labels: Indices, garbage: int, fusion: Fusion) -> dict[str, float]:
     answers = {name: own.argmax(axis=1) for name, own in scores.items()}
-    best, given = fusion.decide(fusion.logits(scores, garbage))
-    answers["fused"] = np.where(given, best, garbage)
+    answers["fused"] = fusion.answers(scores, garbage)
     return {name: float(np.mean(own == labels)) for name, own in answers.items() if len(labels)}
 
 
@@ -122,14 +125,13 @@ def _perceive(
 ) -> list[tuple[Request, str]]:
     def one(example: Example) -> Request | None:
         if not example.path or (example.text and "sound" not in reads):
-            return Request(example.text)
-        request = senses.listen(
-            example.path, "text" in reads and not example.text, "sound" in reads
-        )
-        if request and request.sound:  # Only a decision's snippets need the samples.
-            sound = replace(request.sound, samples=np.zeros(0))
-            return Request(example.text or request.text, sound=sound)
-        return request
+            return typed(example.text)
+        if (heard := senses.hear(example.path)) is None:
+            return None
+        text = (example.text or senses.transcribe(heard)) if "text" in reads else ""
+        # Only a decision's snippets need the samples.
+        sound = replace(sound_of(heard), samples=np.zeros(0)) if "sound" in reads else None
+        return Request(text, sound=sound)
 
     requests = [one(examples[0])]  # Alone, so that the models are loaded once.
     with ThreadPoolExecutor(jobs if "sound" in reads else 1) as pool:
@@ -183,8 +185,8 @@ def train(
 
     folds = np.r_[deal(labels[:given], lesson.garbage), np.full(len(pairs) - given, _NEVER)]
     scores, truth = cross_validate(lesson, folds, names), labels[folds != _NEVER]
-    for_text, for_speech = _fusions(scores, truth, lesson.garbage)
-    used = {*for_speech.weights, *(for_text.weights if for_text else ())}
+    for_text, for_speech = _plans(scores, truth, lesson.garbage)
+    used = for_speech.methods | (for_text.methods if for_text else set())
     kept = [name for name in names if name in used | {"words", "phones"}]  # Those give clues.
     fitted = {name: METHODS[name].fit(lesson) for name in progress(kept, "Fitting", len(kept))}
     description = Description(
@@ -198,6 +200,6 @@ def train(
         for_text,
         for_speech,
         len(truth),
-        _accuracies(scores, truth, lesson.garbage, for_speech),
+        _accuracies(scores, truth, lesson.garbage, for_speech.full),
     )
     return Router(Model(description, fitted), whisper)

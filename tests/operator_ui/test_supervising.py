@@ -63,8 +63,8 @@ def test_corrections_become_a_training_manifest(console, db, a_call, tmp_path):
     console.backend.call_log.store(a_call("a", name="Muñoz"), 30, True)
     console.backend.call_log.store(a_call("b"), 30, False)
     assert main(["corrections", f"--db={db}", f"--out={tmp_path / 'out'}"]) == 0
-    (utterance,) = read_corpus([tmp_path / "out" / "manifest.csv"]).utterances
-    assert (utterance.text, len(utterance.pcm)) == ("Muñoz", 4000)
+    (utterance,) = read_corpus([tmp_path / "out" / "manifest.csv"], tmp_path).parts[0].utterances()
+    assert (utterance.entry.text, len(utterance.pcm)) == ("Muñoz", 4000)
 
 
 def test_an_edit_takes_effect_is_audited_and_can_be_undone(console, ana):
