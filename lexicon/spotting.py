@@ -53,6 +53,7 @@ def _spot(
     filler: Scores,
     deletion: Scores,
     points: Indices,
+    openings: Indices,
     credit: Scores,
     beam: float,
     found: Indices,
@@ -61,8 +62,8 @@ def _spot(
     """Depth first. found (points, most, 2) gets the nodes and starts, with `totals`, unsorted."""
     rows = np.full((depth + 1, len(filler) + 1), _NEVER, np.float32)
     origins = np.zeros(rows.shape, np.int64)
-    for point, t in enumerate(points):
-        rows[0, t], origins[0, t] = -credit[t], point
+    for point in openings:
+        rows[0, points[point]], origins[0, points[point]] = -credit[points[point]], point
     for t in range(len(filler)):
         if rows[0, t] + filler[t] > rows[0, t + 1]:
             rows[0, t + 1], origins[0, t + 1] = rows[0, t] + filler[t], origins[0, t]
@@ -99,20 +100,24 @@ def spot(
     credit: Scores,
     most: int,
     beam: float,
+    openings: Indices | None = None,
 ) -> tuple[Indices, Indices, Indices, Scores]:
     """The `most` best entries that end at each point: their nodes, starts, ends and bare scores.
 
     scores is (frames, 2 states, units), and zero along a free phone loop's path. `points` are the
     frames at which words may start or end. credit is (frames + 1,): what that path has paid for
     its phones so far, and a word saves. With its prior, a word may fall `beam` short of that.
+    If there are `openings`, words start only at those points.
     """
     trie, (substituted, filler) = tree.trie, frame_scores(scores, costs)
+    filler = filler - np.diff(credit)  # Or a word would gain by swallowing its neighbours.
     found = np.zeros((len(points), most, 2), np.int64)
     totals = np.full((len(points), most), -beam, np.float32)
     by_phone = np.ascontiguousarray(substituted.transpose(2, 0, 1), np.float32)
     arrays = trie.symbols, trie.first_child, tree.ending, tree.ahead, len(trie.levels), by_phone
-    _spot(*arrays, filler.astype(np.float32), costs.deletion, points, credit, beam, found, totals)
-    ends, places = np.nonzero(found[:, :, 0])
-    nodes, starts = found[ends, places].T
+    places = points, np.arange(len(points)) if openings is None else openings
+    _spot(*arrays, filler.astype(np.float32), costs.deletion, *places, credit, beam, found, totals)
+    ends, ranks = np.nonzero(found[:, :, 0])
+    nodes, starts = found[ends, ranks].T
     saved = credit[points[ends]] - credit[points[starts]]
-    return nodes, starts, ends, totals[ends, places] - tree.ending[nodes] - saved
+    return nodes, starts, ends, totals[ends, ranks] - tree.ending[nodes] - saved

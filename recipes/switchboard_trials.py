@@ -39,7 +39,8 @@ VOICES = {
 }
 CALLERS = {"development": (70, 24), "test": (150, 30)}  # For people who are there, and who are not.
 TYPED = 600
-GIVEN = {("first_name", "surname"): 64, ("surname",): 28, ("first_name",): 8}
+_BOTH = "first_name", "surname"
+GIVEN = {_BOTH: 64, ("surname",): 28, ("first_name",): 8}
 SERVICES = {"connect": 84, "phone": 6, "email": 4, "fax": 3, "room": 3}
 _BREVITY = 1.65  # How much rarer each further word makes a spoken wording: 4.2 words on average.
 _NOISY = 10  # Decibels.
@@ -97,7 +98,7 @@ def _request(person: Row, own: dict[str, Any], part: str, rng: random.Random, ty
     totals = {s: sum(o for o, w in zip(odds, ways, strict=True) if w[0] == s) for s in SERVICES}
     shares = [SERVICES[s] * odd / totals[s] for odd, (s, _) in zip(odds, ways, strict=True)]
     service, wording = rng.choices(ways, None if typed else shares)[0]
-    given = rng.choices(list(GIVEN), list(GIVEN.values()))[0] if person["phone"] else [*GIVEN][0]
+    given = rng.choices(list(GIVEN), list(GIVEN.values()))[0] if person["phone"] else _BOTH
     who = " ".join(person[item] for item in given)
     if given == ("surname",) and rng.random() < 0.6 and person["gender"] in own["titles"]:
         who = f"{own['titles'][person['gender']]} {who}"

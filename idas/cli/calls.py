@@ -6,7 +6,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from idas.cli import serving
+from idas.cli import serving, switchboard
 from idas.cli.common import (
     Commands,
     Options,
@@ -21,6 +21,7 @@ from idas.cli.common import (
 
 if TYPE_CHECKING:
     from idas.desk.records import CallRecord
+    from idas.recognition.recognizer import Recognizer
 
 _ITEMS = ("city", "surname", "first_name", "company")
 _FEW_COLLECTIONS = 1_000_000  # Loading the lists makes many objects, and no garbage.
@@ -71,6 +72,26 @@ def call(options: Options) -> None:
     gc.freeze()  # Or Python would walk them all once more as it exits.
 
 
+def _demo_switchboard(options: Options, language: str, recognizer: "Recognizer") -> None:
+    from idas import demo as sample
+    from idas.directory.directory import Directory
+    from idas.switchboard.conversation import Conversation
+
+    requests = sample.requests(language)
+    with (
+        tempfile.TemporaryDirectory() as work,
+        Directory(sample.build_staff(Path(work), language)) as directory,
+    ):
+        if options.serve:
+            return serving.serve_demo(options, recognizer, directory, list(requests.values()))
+        conversation = Conversation(directory, recognizer)
+        if not options.json:
+            show("A made-up company's switchboard. The caller's voice is synthetic.\n")
+            show(f"System: {conversation.last.text}")
+        for path in requests:
+            switchboard.show_reply(conversation.ask(path), conversation.heard, options.json)
+
+
 def demo(options: Options) -> None:
     """Place a spoken call on a sample directory; with --serve, open the phone and console."""
     from idas import demo as sample
@@ -79,6 +100,8 @@ def demo(options: Options) -> None:
 
     language = options.language or "en"
     recognizer = recognizer_for(options, language)
+    if options.app == "switchboard":
+        return _demo_switchboard(options, language, recognizer)
     with (
         tempfile.TemporaryDirectory() as work,
         Directory(sample.build_directory(Path(work), language)) as directory,
@@ -97,6 +120,8 @@ def demo(options: Options) -> None:
             show("The caller's voice is synthetic.\n")
         recognizer.warm_up(directory.index("surname").vocabulary)
         _report(place_call(directory, recognizer, **sample.recordings(language)), options.json)
+        if not options.json:
+            show("\nFor requests in natural language, try `idas demo --app switchboard`.")
 
 
 def log(options: Options) -> None:
@@ -136,6 +161,7 @@ def log(options: Options) -> None:
 
 def register(commands: Commands) -> None:
     parser = command(commands, "demo", demo, "language?", "model", "json")
+    parser.add_argument("--app", choices=serving.APPLICATIONS[:2], default="directory")
     parser.add_argument("--serve", action="store_true")
     parser.add_argument("--http", type=serving.port, default=serving.HTTP_PORT, metavar="PORT")
 

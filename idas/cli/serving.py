@@ -4,6 +4,7 @@ import argparse
 import inspect
 import logging
 import runpy
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,8 +14,10 @@ if TYPE_CHECKING:
     from idas.dialogue.service import Application
     from idas.directory.directory import Directory
     from idas.recognition.recognizer import Recognizer
+    from idas.settings import Settings
 
 HTTP_PORT = 8080
+APPLICATIONS = "directory", "switchboard", "routing"
 
 
 def port(text: str) -> int:
@@ -23,13 +26,42 @@ def port(text: str) -> int:
     return int(text)
 
 
-def _application(path: Path | None) -> "Application":
+def _switchboard(
+    recognizer: "Recognizer", directory: "Directory", counts: Path | None
+) -> "Application":
+    from idas import demo
+    from idas.switchboard.application import prepare, switchboard
+    from idas.switchboard.conversation import Conversation
+    from idas.switchboard.learning import with_counts
+
+    prepare(directory, grammar := with_counts(directory.language, counts))
+    Conversation(directory, recognizer, grammar).ask(
+        next(iter(demo.requests("en")))
+    )  # Warms it up.
+    return partial(switchboard, grammar=grammar)
+
+
+def load_application(
+    name: str,
+    settings: "Settings",
+    recognizer: "Recognizer",
+    directory: "Directory",
+    grammar: Path | None = None,
+) -> "Application":
+    """One of `APPLICATIONS`, or the `app` in a Python file."""
+    from idas.cli import routing
     from idas.dialogue.assistance import directory_assistance
 
-    if path is None:
+    if name == "directory":
         return directory_assistance
-    if not inspect.iscoroutinefunction(application := runpy.run_path(str(path)).get("app")):
-        raise ValueError(f"{path} must define `async def app(call)`")
+    if name == "switchboard":
+        return _switchboard(recognizer, directory, grammar)
+    if name == "routing":
+        return routing.application(settings, recognizer, directory)
+    if not Path(name).is_file():
+        raise ValueError(f"{name} is neither a Python file nor one of {', '.join(APPLICATIONS)}")
+    if not inspect.iscoroutinefunction(application := runpy.run_path(name).get("app")):
+        raise ValueError(f"{name} must define `async def app(call)`")
     return application
 
 
@@ -50,9 +82,13 @@ def serve(options: Options) -> None:
     ):
         raise ValueError('real lines need a country in the settings, such as country = "ES"')
     ports = Ports(options.sip, options.audiosocket, options.http)
-    application = _application(options.app)
+    if options.grammar and options.app != "switchboard":
+        raise ValueError("--grammar is for --app switchboard")
     with Directory(options.db) as directory:
         recognizer = recognizer_for(options, options.language or directory.language.code)
+        application = load_application(
+            options.app, settings, recognizer, directory, options.grammar
+        )
         Node(recognizer, directory, settings, application).run(
             ports if any(ports) else Ports(http=HTTP_PORT)
         )
@@ -65,7 +101,8 @@ def serve_demo(
     from idas.settings import Settings
 
     logging.getLogger("idas").setLevel(logging.INFO)
-    Node(recognizer, directory, Settings(), _application(None), examples).run(
+    application = load_application(options.app, Settings(), recognizer, directory)
+    Node(recognizer, directory, Settings(), application, examples).run(
         Ports(http=options.http), open_browser=True
     )
 
@@ -79,5 +116,8 @@ def register(commands: Commands) -> None:
     )
     parser.add_argument("--settings", "--config", type=Path, metavar="FILE", help="a TOML file")
     parser.add_argument(
-        "--app", type=Path, metavar="FILE", help="a Python file with your own `async def app(call)`"
+        "--app",
+        default=APPLICATIONS[0],
+        help=f"{', '.join(APPLICATIONS)}, or a Python file with your own `async def app(call)`",
     )
+    parser.add_argument("--grammar", type=Path, metavar="FILE", help="from `idas learn-grammar`")

@@ -4,6 +4,7 @@ import gc
 import os
 from dataclasses import asdict
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from idas.cli.common import (
     Commands,
@@ -16,6 +17,9 @@ from idas.cli.common import (
     show_table,
 )
 
+if TYPE_CHECKING:
+    from idas.switchboard.conversation import Reply
+
 _AUDIO = (
     ".wav", ".flac", ".ogg", ".opus", ".mp3", ".m4a", ".aif", ".aiff", ".au", ".sph",
     ".gsm", ".ulaw", ".alaw", ".ul", ".al",
@@ -27,6 +31,16 @@ def _turn(text: str) -> str | Path:
     path = Path(text)
     is_file = os.path.isfile(text) and (path.suffix or os.sep in text)
     return path if is_file or path.suffix.lower() in _AUDIO else text
+
+
+def show_reply(reply: "Reply", heard: str, as_json: bool) -> None:
+    if as_json:
+        listings = list(map(asdict, reply.listings))
+        show_json(
+            {"reply": reply.text, "action": reply.action, "listings": listings, "heard": heard}
+        )
+    else:
+        show(f"Caller: {heard or '(silence)'}\nSystem: {reply.text} [{reply.action}]")
 
 
 def ask(options: Options) -> None:
@@ -52,12 +66,8 @@ def ask(options: Options) -> None:
         gc.enable()
         for turn, move in zip(turns, moves, strict=True):
             reply = conversation.ask(move)
-            if options.json:
-                line = {"reply": reply.text, "action": reply.action, "heard": conversation.heard}
-                show_json(line | {"listings": list(map(asdict, reply.listings))})
-            else:
-                said = conversation.heard if isinstance(turn, Path) else turn
-                show(f"Caller: {said or '(silence)'}\nSystem: {reply.text} [{reply.action}]")
+            typed = isinstance(turn, str)
+            show_reply(reply, str(turn) if typed else conversation.heard, options.json)
     gc.freeze()  # Or Python would walk every name once more as it exits.
 
 

@@ -1,4 +1,4 @@
-"""A sample directory, and one synthetic caller who asks it for a number."""
+"""Sample directories, each with a synthetic caller."""
 
 import csv
 import tomllib
@@ -35,3 +35,17 @@ def build_directory(folder: Path, language: str) -> Path:
         )
     import_files([folder / "listings.csv"], folder / "demo.db", language)
     return folder / "demo.db"
+
+
+def requests(language: str) -> dict[Path, str]:
+    """The recordings of what the switchboard's caller says, with their words."""
+    said = tomllib.loads((FOLDER / language / "switchboard.toml").read_text("utf-8"))["requests"]
+    return {FOLDER / language / f"request-{n}.flac": text for n, text in enumerate(said, 1)}
+
+
+def build_staff(folder: Path, language: str) -> Path:
+    """Make the switchboard's sample database in `folder`, and return its path."""
+    from idas.directory.imports import import_files
+
+    import_files([FOLDER / language / "staff.csv"], folder / "staff.db", language)
+    return folder / "staff.db"

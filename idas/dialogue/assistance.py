@@ -189,7 +189,8 @@ class _Search:
         for item in self.items:
             rung = "operator" if item.by_operator else self.rungs.get(item.name, "first")
             name = conclusion.names.get(item.name, "") if conclusion else ""
-            self.call.log("item", item=item.name, rung=rung, name=name)
+            turn = self.call.record.spoken_turn(item.name)
+            self.call.log("item", item=item.name, rung=rung, name=name, turn=turn)
         readings = conclusion.readings if conclusion else []
         given = [{name: [number] for name, number in reading} for reading in readings]
         found = await self.call.work(

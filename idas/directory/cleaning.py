@@ -27,6 +27,10 @@ def escaped(text: str) -> str:
     return f"'{text}" if _ESCAPED.match(f"'{text}") else text
 
 
+def unescaped(text: str) -> str:
+    return _ESCAPED.sub("", text)
+
+
 def _flags(name: str, batch: Columns, blank: bool, summary: Summary) -> list[bool]:
     meanings = {
         text: _WORDS.get(anyascii(text).lower()) if text else blank for text in set(batch[name])
@@ -44,7 +48,7 @@ def _tidy(texts: Sequence[str]) -> Sequence[str]:
     joined = f"\0{chr(0).join(texts)}\0"
     if any(mark in joined for mark in ("\0 ", " \0", "  ", "\n", "\r", "\t", "\xa0")):
         texts = [" ".join(text.split()) for text in texts]
-    return [_ESCAPED.sub("", text) for text in texts] if "\0'" in joined else texts
+    return list(map(unescaped, texts)) if "\0'" in joined else texts
 
 
 def _with_extension(phone: str, extension: str) -> str:

@@ -124,7 +124,7 @@ def few_names(connection: Connection, kind: str) -> int:
 
 def members(connection: Connection, columns: Sequence[str], limit: int) -> Sequence[Any]:
     """These columns of the first `limit` listings, after their ids."""
-    shown = {name: column for name, column in zip(COLUMNS, _SHOWN, strict=True)}
+    shown = dict(zip(COLUMNS, _SHOWN, strict=True))
     wanted = [shown.get(name, listings.c[name]) for name in columns]
     statement = select(listings.c.id, *wanted).where(_LISTED).order_by(listings.c.id)
     return connection.execute(statement.limit(limit)).all()

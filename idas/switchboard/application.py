@@ -1,6 +1,5 @@
 """The switchboard on a telephone line."""
 
-from collections.abc import Callable
 from functools import partial
 
 from idas.dialogue.call import Call

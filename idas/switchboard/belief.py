@@ -97,7 +97,7 @@ class Belief:
             if kept and len(kept) < len(self.known):
                 ways.append(self._afresh(slots, change, kept))
             fits = ways[0].total or (change == _CHANGE and any(way.total for way in ways))
-            absent = self.missing + _ABSENT * (not fits)
+            absent = self.missing * bool(ways[0].total) if fits else self.missing + _ABSENT
         return ways, absent and absent * self.apart(slots, self.roster.frequencies)
 
     def gain(self, slots: Slots) -> float:
@@ -114,9 +114,7 @@ class Belief:
             return replace(self, refused=refused)
         chances = self.chances.copy()
         chances[list(refused)] = 0
-        total = (
-            chances.sum() + self.missing + _MISHEARD * (self.missing > 1e-4 or not chances.any())
-        )
+        total = chances.sum() + self.missing + _MISHEARD
         return Belief(self.roster, chances / total, self.missing / total, self.known, refused, True)
 
     def denying(self, attributes: Mapping[str, str]) -> "Belief":

@@ -26,6 +26,14 @@ if TYPE_CHECKING:
 Action = Literal["ask", "tell", "connect", "refuse", "operator"]
 _MOST_SHOWN = 20  # Listings that come with a question.
 _WORTH_ASKING = 0.3  # Nats.
+_HARMLESS = {
+    "service",
+    "unknown",
+    "repeat",
+    "help",
+    "hello",
+    "spell",
+}  # Such turns are no failures.
 _LIMITS = POLICY.limits
 
 
@@ -61,6 +69,10 @@ class _Request:
     missed: bool = False  # A name has fitted nobody.
     spelling_asked: bool = False
 
+    @property
+    def shown(self) -> list[int]:
+        return [] if self.focus is None else [self.focus]
+
 
 class Conversation:
     """`recognizer` is needed only for speech. `grammar` replaces the language's own."""
@@ -74,11 +86,8 @@ class Conversation:
         numbering: Numbering | None = None,
     ) -> None:
         language = directory.language
-        for other in filter(None, (recognizer, grammar)):
-            if other.language.code != language.code:
-                raise DirectoryError(
-                    f"the directory's language is {language.code}, not {other.language.code}"
-                )
+        for code in {own.language.code for own in (recognizer, grammar) if own} - {language.code}:
+            raise DirectoryError(f"the directory's language is {language.code}, not {code}")
         self._directory, self._recognizer = directory, recognizer
         self.grammar, self._prompts = (
             grammar or load_grammar(language),
@@ -87,6 +96,7 @@ class Conversation:
         self._numbering = numbering or Numbering(self._prompts.country)
         self._wording = Wording(self._prompts, self._numbering, language)
         self._request, self._silences = _Request(self._fresh()), 0
+        self._facts: set[str] = set()
         self.heard = ""  # The words of the caller's latest turn.
         self.last = Reply("ask", question=self._prompts("board_welcome"), step="welcome")
 
@@ -100,7 +110,7 @@ class Conversation:
         if self._recognizer is None:
             raise ValueError("a conversation needs a recogniser to hear speech")
         heard = self._recognizer.hear(turn)
-        return self.advance(heard and self.understand(heard))
+        return self.advance(self.understand(heard) if heard else None)
 
     @property
     def opening(self) -> str:
@@ -112,11 +122,14 @@ class Conversation:
 
     def _weighed(self, found: Callable[[Belief], list[Phrase]], exact: bool) -> Understanding:
         request = self._request
-        belief = replace(request.belief, open_to_change=bool(request.phase))
-        if request.phase == "served" or belief.chances is None:
-            belief = replace(self._fresh(), refused=belief.refused * (request.phase != "served"))
-            if belief.roster is not request.belief.roster:
-                belief = replace(belief, refused=())
+        earlier, shown = request.belief, request.shown
+        belief = replace(earlier, open_to_change=bool(request.phase))
+        if request.phase == "served" or earlier.chances is None:
+            belief = self._fresh()
+            if belief.roster is not earlier.roster:  # The directory has changed.
+                earlier, shown = belief, []
+            elif request.phase != "served":
+                belief = earlier
         # A name that is typed again after a "no" cannot have been misheard.
         belief = replace(belief, refused=()) if exact else belief
 
@@ -124,7 +137,7 @@ class Conversation:
         def after(refusing: bool, denied: tuple[tuple[str, str], ...]) -> Belief:
             if not refusing and not denied:
                 return belief
-            return request.belief.without([request.focus] * refusing).denying(dict(denied))
+            return earlier.without(shown * refusing).denying(dict(denied))
 
         def held(reading: Phrase) -> Belief:
             denied = tuple(pair for pair in reading.attributes if pair[0].startswith(NOT))
@@ -178,6 +191,8 @@ class Conversation:
         if phase == "served" and named:
             kept = request.services if flags & {"same", "no"} else (CONNECT,)
             request = self._request = _Request(request.belief, kept)
+        if self.last.item and CONNECT in services:  # "She's in Sales" changes no service.
+            services = ()
         if services and (named or request.focus is not None or "spell" not in flags):
             request.services = services
         request.spelled_out = "spell" in flags
@@ -192,9 +207,8 @@ class Conversation:
         denied = {name: value for name, value in heard.best.attributes if name.startswith(NOT)}
         refused = "no" in flags and phase != "served" and not services
         if refused or (denied and "no" in flags):
-            shown = [] if request.focus is None else [request.focus]
-            request.belief = request.belief.without(shown).denying(denied)
-            if not shown and not denied:  # What the question took as understood was wrong.
+            request.belief = request.belief.without(request.shown).denying(denied)
+            if not request.shown and not denied:  # What the question took as understood was wrong.
                 request.belief = Belief(request.belief.roster, refused=request.belief.refused)
             request.focus, request.phase = None, ""
             flags -= {"yes", "thanks"}
@@ -227,7 +241,7 @@ class Conversation:
             state |= {"likely"} if first >= _LIMITS.likely * belief.listed else set()
             state |= {"separable"} if self._separator() else set()
             state |= {"possible"} if first >= _LIMITS.possible else set()
-        progress = "named" in facts and state or facts & {"service", "unknown", "repeat", "help"}
+        progress = ("named" in facts and state) or facts & _HARMLESS
         if not progress and "silent" not in facts and not (request.phase and "yes" in facts):
             request.failures += 1
         absent = "named" in facts and belief.listed < 0.5
@@ -247,7 +261,8 @@ class Conversation:
         self.heard = heard.words if heard else ""
         facts = {"silent"} if heard is None else self._take_in(heard)
         self._request.turns += 1
-        step = POLICY.step(facts | self._state(facts))
+        self._facts = facts | self._state(facts)
+        step = POLICY.step(self._facts)
         reply: Reply = getattr(self, f"_{step}")()
         if step not in ("repeat", "help", "silence"):
             reply = self.last = replace(reply, step=reply.step or step)
@@ -316,7 +331,7 @@ class Conversation:
 
     def _ask_spelling(self) -> Reply:
         self._request.spelling_asked = True
-        lead = self._prompts("board_nobody") if self._request.missed else SILENCE
+        lead = self._prompts("board_nobody") if "absent" in self._facts else SILENCE
         return self._again(lead, self._prompts("spell_surname") + self._prompts("board_keypad"))
 
     def _nobody(self) -> Reply:

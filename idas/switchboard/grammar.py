@@ -23,6 +23,7 @@ _TOKENS = re.compile(r"[()\[\]|]|[^\s()\[\]|]+")
 _CLOSING = {"(": ")", "[": "]"}
 _UNSEEN = 0.3  # The count granted to every pair of concepts.
 _OWN_FILLER = -7.5  # The least log probability of one of the grammar's words out of its place.
+_TELLING_FILLER = -13.0
 _Sequences = list[tuple[tuple[str, ...], float]]
 
 
@@ -103,7 +104,7 @@ class Grammar:
                 rules[symbol][rule.strip()] = float(count or 1)
         following = dict.fromkeys((*self.concepts, FILLER, END), _UNSEEN)
         rows = self.data["bigram"]
-        usual = {name: rows["any"] for name in (*self.concepts, FILLER)}
+        usual = dict.fromkeys((*self.concepts, FILLER), rows["any"])
         bigram = {before: following | row for before, row in (usual | rows).items()}
         del bigram["any"]
         return Counts(dict(rules), bigram)
@@ -140,7 +141,9 @@ class Grammar:
     def fillers(self) -> dict[str, float]:
         """The log probability of each word that may be said outside any concept."""
         common = {key: prior for key, (_, prior) in common_words(self.language).items()}
-        return common | {key: max(common.get(key, -99), _OWN_FILLER) for key in self.words}
+        own = {key: max(common.get(key, _OWN_FILLER), _OWN_FILLER) for key in self.words}
+        telling = (fold(word, self.language) for word in self.data["telling"])
+        return common | own | dict.fromkeys(telling, _TELLING_FILLER)
 
 
 @cache

@@ -72,7 +72,7 @@ def save_counts(grammar: Grammar, path: Path) -> None:
 
 
 def _updated(own: Table, stored: _Stored) -> Table:
-    """Rules that the grammar has gained since keep their share, and those it has lost are dropped."""
+    """A rule that is newer than the file keeps its share, and one that is gone is dropped."""
     return {
         key: {
             name: stored.get(key, {}).get(name, _TRUST * count / sum(row.values()))

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from idas.switchboard.belief import NOT, slots_in
 from idas.switchboard.grammar import END, FILLER, Attributes, Branch, Grammar
-from idas.switchboard.roster import NAMES, Slots
+from idas.switchboard.roster import NAMES, STRANGE, Slots
 from idas.switchboard.word_graph import NOISE, PAUSE, STRANGER, WORD, Arc, WordGraph, through
 
 _Gain = Callable[[Attributes], float]
@@ -17,6 +17,7 @@ _CELL, _STATES = 30, 40  # Phrases kept for one symbol between two points; paths
 _USUAL_STEP = -1.5  # In the concept bigram.
 _FADING = 1.0  # What is hoped for may not be possible, so less is asked at each point.
 _CORRECTING = "no"  # The concept after which a name replaces an earlier one.
+_NAME_GOES_ON = "person", "want", "no"  # After others, an unknown word is no part of a name.
 
 
 class Phrase(NamedTuple):
@@ -108,8 +109,8 @@ def concept_graph(
     for arc in graph.arcs:
         rival, score = fillers.get((arc.start, arc.end)), arc.fit + arc.prior
         if arc.kind in (WORD, NOISE, PAUSE) and (rival is None or score > rival.score):
-            concepts = () if arc.kind == PAUSE else (FILLER,)
-            fillers[arc.start, arc.end] = Phrase(score, arc.end, (), (arc,), (), concepts, (arc,))
+            filler = Phrase(score, arc.end, (), (arc,), (), (FILLER,), (arc,))
+            fillers[arc.start, arc.end] = Phrase(score, arc.end) if arc.kind == PAUSE else filler
     arcs = [(start, filler, filler.score) for (start, _), filler in fillers.items()]
     arcs += [
         (start, phrase._replace(concepts=(concept,)), chart.promise(phrase) + _USUAL_STEP)
@@ -125,13 +126,16 @@ def concept_graph(
     return leaving
 
 
-def _merged(old: Attributes, new: Attributes, correcting: bool) -> Attributes | None:
+def _merged(old: Attributes, new: Attributes, last: str) -> Attributes | None:
     """None if they disagree, unless the caller is correcting a slip: "Helen, no, Peter"."""
     merged = dict(old)
+    apart = last not in _NAME_GOES_ON and not merged.keys().isdisjoint(NAMES)
     for name, value in new:
-        if name in merged and name in NAMES and correcting:
+        if name in merged and name in NAMES and last == _CORRECTING:
             merged[NOT + name] = merged[name]
-        elif name in merged and (merged[name] != value or name in NAMES):
+        elif name in NAMES and (name in merged or (apart and value == STRANGE)):
+            return None
+        if name not in NAMES and merged.get(name, value) != value:
             return None
         merged[name] = value
     return tuple(sorted(merged.items()))
@@ -179,15 +183,13 @@ def best_paths(
         for rank, (promise, (last, meaning)) in enumerate(ranked):
             (score, trail), bigram = here[last, meaning], grammar.bigram[last]
             for outlook, arc in arcs:
-                if promise + outlook < hope - beam and (rank or not arc.fillers):
+                if promise + outlook < hope - beam and (
+                    rank or arc.concepts not in ((), (FILLER,))
+                ):
                     if rank:
                         break
                     continue  # The best path can always go on as a filler.
-                merged = (
-                    _merged(meaning, arc.attributes, last == _CORRECTING)
-                    if arc.attributes
-                    else meaning
-                )
+                merged = _merged(meaning, arc.attributes, last) if arc.attributes else meaning
                 if merged is None:
                     continue
                 state = arc.concepts[0] if arc.concepts else last, merged

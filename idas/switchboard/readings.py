@@ -61,5 +61,5 @@ def spelled(heard: "Heard", recognizer: "Recognizer", belief: Belief) -> list[Ph
 def keyed(keys: str, belief: Belief) -> list[Phrase]:
     index = belief.roster.indexes["surname"]
     names = index.vocabulary.compiled.keypad.match(keys, paused=True).names[:_VERIFIED]
-    counts = {name: belief.expected["surname"][index.place_of(name)] for name in names}
+    counts = {name: belief.apart((("surname", name),)) for name in names}
     return surnames({name: count / sum(counts.values()) for name, count in counts.items()})

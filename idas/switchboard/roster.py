@@ -107,7 +107,7 @@ class Roster:
             self.columns[item] = _Column(directory.index(item), own, names)
         self._one = lru_cache(20_000)(self._described)
         self._rows = lru_cache(20_000)(lambda *said: frozenset(self._one(*said).rows.tolist()))
-        self.place = lru_cache(20_000)(lambda slot, text: self.columns[slot].index.place_of(text))
+        self.place = lru_cache(20_000)(self._place)
         self.match = lru_cache(5000)(self._match)
 
     def __len__(self) -> int:
@@ -127,6 +127,10 @@ class Roster:
             "U1",
         )
 
+    def _can_stand_alone(self, word: str) -> bool:
+        """To ask for help is not to ask for the Help Desk."""
+        return len(word) > 1 and word.upper() not in load_grammar(self.language).words
+
     def _department_forms(self, name: str) -> Iterator[tuple[str, float]]:
         """Speech Recognition Group is also "speech recognition", "speech" and "recognition"."""
         lore, small = self._lore["departments"], self._customs.small_words
@@ -134,9 +138,9 @@ class Roster:
         said = fold(name, self.language).lower().split()
         telling = [n for n, word in enumerate(said) if word not in (*lore["generic"], *small)]
         core = " ".join(said[telling[0] : telling[-1] + 1]) if telling else name
-        yield core, 1.0
+        yield from [(core, 1.0)] * self._can_stand_alone(core)
         yield from ((text, _PART) for text, _ in self._customs.forms("company", name).values())
-        yield from ((said[n], _PART) for n in telling if len(said[n]) > 2)
+        yield from ((said[n], _PART) for n in telling if self._can_stand_alone(said[n]))
         for synonyms in lore["synonyms"]:
             if self._customs.key(core) in map(self._customs.key, synonyms):
                 yield from ((text, _PART) for text in synonyms)
@@ -183,6 +187,11 @@ class Roster:
     @cached_property
     def frequencies(self) -> dict[str, Weights]:
         return {kind: self.form_chances(kind, self.priors) for kind in self.indexes}
+
+    def _place(self, slot: str, form: str) -> int:
+        place = self.columns[slot].index.place_of(form)
+        assert place is not None
+        return place
 
     def _described(self, slot: str, value: str) -> Match:
         return NOBODY if value == STRANGE else self.columns[slot].said_as(value)

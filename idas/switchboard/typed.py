@@ -15,7 +15,7 @@ _PIECES = re.compile(r"[,;:!?()]|\.{2,}|[^\s,;:!?()]+")
 _LONGEST_NAME, _LONGEST_SPELLING = 6, 30  # Tokens.
 _UNKNOWN_WORD, _UNKNOWN_NAME = -16.0, -9.0  # Log probabilities, as are the next.
 _SLIP, _OTHER_SPACING, _NO_APOSTROPHE, _WRONG_CASE = -5.0, -7.0, -3.0, -4.0
-_MOST_SLIPS = 4  # Words whose neighbours are looked up.
+_MOST_SLIPS = 16  # Words whose neighbours are looked up.
 
 
 class _Text:
@@ -35,7 +35,8 @@ class _Text:
                     self.marked.add(len(self.tokens))
                 self.tokens.append(word and fold(word, language))
                 opening = before[-1] in ".!?" or len(word) == 1
-                self.cases.append(cased * (-1 if piece.islower() else not opening))
+                lower = piece.islower() * cased or piece[0].isdigit()
+                self.cases.append(-1 if lower else cased and not opening)
 
     def _names(self, start: int, end: int, text: str, fit: float) -> Iterator[Arc]:
         for kind, index in self.belief.roster.indexes.items():
@@ -73,10 +74,11 @@ class _Text:
             # In "Mary's", the name is not Marys.
             whole = stop < end or at not in self.marked or len(stems) == 1
             yield from names * whole
-            if not own and whole and not fit:
-                strange = _UNKNOWN_NAME + _WRONG_CASE * (case < 0)
+            common = stem in fillers and case <= 0
+            if not own and whole and not fit and not (common and case < 0):
+                strange = _UNKNOWN_NAME + _WRONG_CASE * (common or case < 0)
                 yield Arc(start, stop, STRANGER, STRANGE, 0.0, strange)
-                if forgiving and not names and (stem not in fillers or case > 0):
+                if forgiving and not names and not common:
                     yield from self._slips(start, stop, stem)
             for first in range(max(0, at + 1 - _LONGEST_NAME), at):
                 if all(earlier := self.tokens[first:at]):
@@ -94,7 +96,7 @@ class _Text:
         unknown = [at for at, t in enumerate(self.tokens) if t and t not in self.grammar.words]
         for at, token in enumerate(self.tokens):
             if token:
-                yield from self._token(at, at in unknown[: 4 * _MOST_SLIPS])
+                yield from self._token(at, at in unknown[:_MOST_SLIPS])
             else:
                 yield Arc(2 * at, 2 * at + 2, PAUSE, "", 0.0, 0.0)
         yield from self._spellings()

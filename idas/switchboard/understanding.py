@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
-from math import exp
+from math import exp, expm1
 
 import numpy as np
 
@@ -12,15 +12,18 @@ from idas.switchboard.belief import NOT, Belief, slots_in
 from idas.switchboard.grammar import Grammar
 from idas.switchboard.parser import Phrase
 from idas.switchboard.roster import NAMES, SLOTS, STRANGE, Slots
-from idas.switchboard.word_graph import NOISE, WORD
+from idas.switchboard.word_graph import NOISE, STRANGER, WORD
 
 DOUBT = "doubt"
 _CUES = {(cue, named) for cue in ("connect", "want") for named in ("person", "unit")}
-# The words outside any concept that a plain request may have, by whether it asks for someone
-# outright and whether it has both names. With more, the name may be only mentioned.
-_SPARE_WORDS = {(False, False): 0.6, (False, True): 1.6, (True, False): 3.1, (True, True): 6.0}
+# The words outside any concept that a plain request may have, with one item and with more. Beyond
+# them, the name may be only mentioned. A request asks outright, or hints, or is a bare name.
+_OUTRIGHT, _HINTED, _BARE = (3.1, 8.0), (1.1, 4.6), (0.6, 2.1)
 _PHONES_A_WORD = 4
 _SLIP = -4.5  # A typed name that fits worse than this is a guess.
+# Offering a wrong name costs a turn, and calling one costs more. So before a listing counts as
+# sure, each phone of a name that is in no list is made this much likelier, up to so many phones.
+_CAUTION, _LONG_NAME = 0.7, 6
 _NEGLIGIBLE = 1e-7
 
 
@@ -39,8 +42,11 @@ class Understanding:
 
 def _is_plain(reading: Phrase, grammar: Grammar, informing: bool) -> bool:
     given = dict(reading.attributes)
-    if DOUBT in given or any(
-        a.kind in SLOTS and not a.phones and a.fit < _SLIP for a in reading.arcs
+    unanswered = "question" in given and not informing  # We missed what is wanted.
+    if (
+        unanswered
+        or DOUBT in given
+        or any(a.kind in SLOTS and not a.phones and a.fit < _SLIP for a in reading.arcs)
     ):
         return False
     spare = sum(
@@ -51,8 +57,11 @@ def _is_plain(reading: Phrase, grammar: Grammar, informing: bool) -> bool:
         else 1
         for arc in reading.fillers
     )
-    cued = informing or "there" in reading.concepts or _CUES & set(pairwise(reading.concepts))
-    return spare <= _SPARE_WORDS[bool(cued), "first_name" in given and "surname" in given]
+    concepts = [concept for concept in reading.concepts if concept != "polite"]
+    outright = informing or concepts[-1:] == ["there"] or _CUES & set(pairwise(concepts))
+    hinted = not given.keys().isdisjoint(("connect", "request"))
+    allowed = _OUTRIGHT if outright else _HINTED if hinted else _BARE
+    return spare <= allowed[len(given.keys() & SLOTS) > 1]
 
 
 def words_of(reading: Phrase, grammar: Grammar) -> str:
@@ -82,6 +91,7 @@ def weigh(
     chances, plain, missing, nameless = np.zeros(size), np.zeros(size), 0.0, 0.0
     flags: dict[str, float] = defaultdict(float)
     knowns: dict[Slots, float] = defaultdict(float)
+    suspicion = 0.0
     best, most, before = readings[0], 0.0, searched
     for reading, promise in zip(readings, promises, strict=True):
         slots, weight, belief = slots_in(reading.attributes), exp(reading.score - top), searched
@@ -99,6 +109,8 @@ def weigh(
             weight = float(weight * (absent + sum(way.total for way in ways)))
         else:
             nameless += weight
+        strange = sum(len(a.phones) or _LONG_NAME for a in reading.arcs if a.kind == STRANGER)
+        suspicion += weight * expm1(_CAUTION * min(strange, _LONG_NAME))
         for flag in {"no" if name.startswith(NOT) else name for name, _ in reading.attributes}:
             flags[flag] += weight
         if weight > most:
@@ -112,7 +124,7 @@ def weigh(
         best,
         {flag: weight / total for flag, weight in flags.items()},
         named / total,
-        float(plain[chances.argmax()]) / total if size else 0.0,
+        float(plain[chances.argmax()]) / (total + suspicion) if size else 0.0,
         words_of(best, grammar),
         most / total,
         bool(plain[~searched.roster.is_role].sum() > total / 2 and dict(known).keys() & NAMES),

@@ -1,0 +1,171 @@
+"""The switchboard: `python -m benchmarks.switchboard DATA WORK [PART...]`.
+
+WORK has the folders that `recipes.switchboard_trials` makes. The parts are `calls`, `whisper`,
+`real` and `speed`.
+"""
+
+import argparse
+import csv
+import random
+import resource
+import subprocess
+import sys
+import tempfile
+from collections import Counter
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from time import process_time
+
+import numpy as np
+import soundfile
+
+from acoustic.audio import RATE
+from benchmarks import peers
+from benchmarks.common import options, print_table, spaced
+from idas import Directory, Recognizer, import_files
+from idas.evaluation.switchboard import trial
+from idas.evaluation.switchboard_caller import read_callers
+from idas.switchboard.conversation import Conversation
+from idas.tables import read_table
+from idas.telephony.scripted import Move
+from recipes.switchboard_trials import SIZES
+
+LANGUAGES = "en", "es"
+SETS = (500, "clean"), (500, "noisy"), (50_000, "clean"), (500, "typed")
+_REAL_SURNAMES, _CHATTER, _TIMED = 100, 60, 12
+
+
+def directory(chosen: argparse.Namespace, code: str, size: int) -> Directory:
+    if not (db := chosen.work / f"{code}-test" / f"{size}.db").exists():
+        import_files([db.with_name(f"staff-{size}.csv")], db, code)
+    return Directory(db)
+
+
+def calls(chosen: argparse.Namespace) -> None:
+    for code in LANGUAGES:
+        recognizer, folder = Recognizer(code), chosen.work / f"{code}-test"
+        tables = [
+            trial(recognizer, directory(chosen, code, size), read_callers(folder / name)).table()
+            for size, name in SETS
+        ]
+        rows = ([cells[0][0], *(cell[1] for cell in cells)] for cells in zip(*tables, strict=True))
+        print_table([code, *(f"{size:,}, {name}" for size, name in SETS)], rows)
+
+
+def _transcribed(code: str, move: Move) -> Move:
+    if not isinstance(move, np.ndarray):
+        return move
+    with tempfile.TemporaryDirectory() as folder:
+        soundfile.write(path := Path(folder) / "turn.wav", move, RATE)
+        return peers.remembered("whisper", path, partial(peers.whisper_ct2, language=code)) or None
+
+
+def whisper(chosen: argparse.Namespace) -> None:
+    """The same callers, heard by us, and transcribed by Whisper-small for the same parser."""
+    rows, shown = [], ("success", "turns", "wrong_person", "attribute_error_with")
+    for code in LANGUAGES:
+        recognizer, listings = Recognizer(code), directory(chosen, code, SIZES[0])
+        for name in ("clean", "noisy"):
+            callers = spaced(
+                [c for c in read_callers(chosen.work / f"{code}-test" / name) if c.phone]
+            )
+            relays: dict[str, Callable[[Move], Move]] = {
+                "idas": lambda move: move,
+                "Whisper-small": partial(_transcribed, code),
+            }
+            for listener, relay in relays.items():
+                figures = trial(recognizer, listings, callers, relay).figures()
+                rows.append([f"{code}, {name}", listener, *(figures[key] for key in shown)])
+    print_table(["Callers", "Heard by", *shown], rows)
+
+
+def real(chosen: argparse.Namespace) -> None:
+    """First turns in real voices: bare surnames, half of them listed, and unrelated sentences."""
+    folder = chosen.data / "trials" / "en-surnames"
+    said = [row for _, row in read_table(folder / "trials.csv", ("path", "answer", "homophones"))]
+    names = sorted({row["answer"] for row in said})
+    listed = set(random.Random(0).sample(names, _REAL_SURNAMES))
+    with (chosen.work / "en-test" / f"staff-{SIZES[0]}.csv").open(encoding="utf-8") as file:
+        people = [row for row in csv.DictReader(file) if row["surname"].upper() not in names]
+    for person, name in zip(people, sorted(listed), strict=False):
+        person["surname"] = name.title()
+    counts = {kind: Counter[str]() for kind in ("listed", "not listed", *LANGUAGES)}
+    with tempfile.TemporaryDirectory() as work:
+        with (path := Path(work) / "staff.csv").open("w", encoding="utf-8", newline="") as file:
+            csv.writer(file).writerows([people[0], *(person.values() for person in people)])
+        import_files([path], path.with_suffix(".db"), "en")
+        listings, recognizer = Directory(path.with_suffix(".db")), Recognizer("en")
+        for row in said:
+            reply = Conversation(listings, recognizer).ask(folder / row["path"])
+            wanted = {row["answer"], *row["homophones"].split("|")}
+            right = any(x.surname.upper() in wanted for x in reply.listings[:1])
+            verb = "calls" if reply.action == "connect" else "offers"
+            outcome = f"{verb} {'right' if right else 'wrong'}" if reply.listings else "asks again"
+            counts["listed" if wanted & listed else "not listed"][outcome] += 1
+    for code in LANGUAGES:
+        listings, recognizer = directory(chosen, code, SIZES[0]), Recognizer(code)
+        for path in spaced(
+            sorted((chosen.data / "speech" / code / "commonvoice").glob("*.opus")), _CHATTER
+        ):
+            reply = Conversation(listings, recognizer).ask(path)
+            verb = "calls" if reply.action == "connect" else "offers"
+            counts[code][f"{verb} wrong" if reply.listings else "asks again"] += 1
+    outcomes = "calls right", "offers right", "asks again", "offers wrong", "calls wrong"
+    print_table(
+        ["Real speech", *outcomes], ([k, *map(c.__getitem__, outcomes)] for k, c in counts.items())
+    )
+
+
+def _command_seconds(*arguments: object) -> float:
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    subprocess.run(
+        [sys.executable, "-m", "idas", *map(str, arguments)], capture_output=True, check=True
+    )
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
+def _median_seconds(job: Callable[[Path], object], paths: list[Path]) -> float:
+    job(paths[-1])
+    times = []
+    for path in paths:
+        start = process_time()
+        job(path)
+        times.append(process_time() - start)
+    return float(np.median(times))
+
+
+def speed(chosen: argparse.Namespace) -> None:
+    """CPU time of a first request, in English."""
+    callers = read_callers(chosen.work / "en-test" / "clean")[:_TIMED]
+    texts, recognizer = {c.audio["request"]: c.request for c in callers}, Recognizer("en")
+    paths, rows = list(texts), []
+    peer = _median_seconds(partial(peers.whisper_ct2, language="en"), paths)
+    for size in SIZES:
+        listings = directory(chosen, "en", size)
+        start = partial(Conversation, listings, recognizer)
+        spoken = _median_seconds(lambda path: start().ask(path), paths)  # noqa: B023
+        typed = _median_seconds(lambda path: start().ask(texts[path]), paths)  # noqa: B023
+        whole = (
+            _command_seconds("ask", "--db", listings.location, t)
+            for t in (paths[0], texts[paths[0]])
+        )
+        rows.append(
+            [
+                f"{size:,}",
+                f"{1000 * spoken:.0f} ms",
+                f"{spoken / peer:.2f}",
+                f"{1000 * typed:.0f} ms",
+            ]
+            + [f"{seconds:.1f} s" for seconds in whole]
+        )
+    header = "Entries", "Spoken", "Against Whisper-small", "Typed", "`idas ask`, spoken", "typed"
+    print_table(header, rows)
+
+
+if __name__ == "__main__":
+    chosen = options(__doc__)
+    for part in (calls, whisper, real, speed):
+        if part.__name__ in (chosen.only or [part.__name__]):
+            part(chosen)
