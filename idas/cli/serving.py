@@ -65,13 +65,7 @@ def load_application(
     return application
 
 
-def serve(options: Options) -> None:
-    """Take calls by SIP, from Asterisk, or from a browser. With no port given, just the browser.
-
-    The operators' console is on the HTTP port.
-    """
-    from idas.cli.node import Node, Ports
-    from idas.directory.directory import Directory
+def settings_for(options: Options) -> "Settings":
     from idas.settings import Settings, load_settings
 
     settings = load_settings(options.settings) if options.settings else Settings()
@@ -81,6 +75,18 @@ def serve(options: Options) -> None:
         and not settings.country
     ):
         raise ValueError('real lines need a country in the settings, such as country = "ES"')
+    return settings
+
+
+def serve(options: Options) -> None:
+    """Take calls by SIP, from Asterisk, or from a browser. With no port given, just the browser.
+
+    The operators' console is on the HTTP port.
+    """
+    from idas.cli.node import Node, Ports
+    from idas.directory.directory import Directory
+
+    settings = settings_for(options)
     ports = Ports(options.sip, options.audiosocket, options.http)
     if options.grammar and options.app != "switchboard":
         raise ValueError("--grammar is for --app switchboard")
@@ -107,8 +113,7 @@ def serve_demo(
     )
 
 
-def register(commands: Commands) -> None:
-    parser = command(commands, "serve", serve, "db", "language?", "model", quiet_log=False)
+def add_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--sip", type=port, metavar="PORT", help="UDP")
     parser.add_argument("--audiosocket", type=port, metavar="PORT")
     parser.add_argument(
@@ -121,3 +126,7 @@ def register(commands: Commands) -> None:
         help=f"{', '.join(APPLICATIONS)}, or a Python file with your own `async def app(call)`",
     )
     parser.add_argument("--grammar", type=Path, metavar="FILE", help="from `idas learn-grammar`")
+
+
+def register(commands: Commands) -> None:
+    add_options(command(commands, "serve", serve, "db", "language?", "model", quiet_log=False))
