@@ -12,15 +12,19 @@ if TYPE_CHECKING:
     from idas.directory.imports import import_files as import_files
     from idas.recognition.recognizer import Recognizer as Recognizer
     from idas.recognition.vocabulary import Vocabulary as Vocabulary
+    from idas.routing.router import Router as Router
+    from idas.switchboard.conversation import Conversation as Conversation
     from idas.telephony.scripted import Keys as Keys
     from idas.telephony.scripted import ScriptedLine as ScriptedLine
 
 # Imported on first use, so that a command loads only what it needs.
 _MODULES = {
     "Call": "dialogue.call",
+    "Conversation": "switchboard.conversation",
     "Directory": "directory.directory",
     "Keys": "telephony.scripted",
     "Recognizer": "recognition.recognizer",
+    "Router": "routing.router",
     "ScriptedLine": "telephony.scripted",
     "Service": "dialogue.service",
     "Vocabulary": "recognition.vocabulary",

@@ -1,5 +1,6 @@
 """`idas serve` in a process of its own, with every kind of line."""
 
+import signal
 import socket
 import subprocess
 import sys
@@ -18,8 +19,10 @@ def free_port(kind=socket.SOCK_STREAM):
 
 
 class Server:
-    def __init__(self, folder, listings, settings):
+    def __init__(self, folder, listings, settings, *options, db=None):
+        self._options = options
         self.db, self._log, self._settings = (folder / n for n in ("idas.db", "log", "idas.toml"))
+        self.db = db or self.db
         (folder / "listings.csv").write_text(listings)
         self._settings.write_text(settings)
         import_files([folder / "listings.csv"], self.db, "en")
@@ -47,7 +50,7 @@ class Server:
         raise AssertionError(self.log)
 
     def start(self):
-        command = [sys.executable, "-m", "idas", "serve", f"--db={self.db}"]
+        command = [sys.executable, "-m", "idas", "serve", f"--db={self.db}", *self._options]
         command += [f"--{line}={getattr(self, line)}" for line in ("sip", "audiosocket", "http")]
         with self._log.open("a") as log:
             self.process = subprocess.Popen([*command, f"--settings={self._settings}"], stderr=log)
@@ -62,7 +65,7 @@ class Server:
         return self
 
     def __exit__(self, *_):
-        self.process.terminate()
+        self.process.send_signal(signal.SIGINT)
         self.process.wait()
         self.directory.close()
         assert "Traceback" not in self.log, self.log

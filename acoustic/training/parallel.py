@@ -5,6 +5,8 @@ workers never changes a model.
 """
 
 import os
+import threading
+import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager
@@ -23,6 +25,17 @@ def _one_thread() -> None:
     threadpool_limits(1)
 
 
+def _end_with(parent: int) -> None:
+    """Otherwise a worker would outlive a killed command by minutes."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
 @contextmanager
 def workers(jobs: int, cluster: str | None = None) -> Iterator[None]:
     """Within this, `spread` uses `jobs` processes, or the Dask scheduler at `cluster`."""
@@ -36,7 +49,8 @@ def workers(jobs: int, cluster: str | None = None) -> Iterator[None]:
             client.run(_one_thread)
             stack.enter_context(parallel_config("dask", n_jobs=-1))
         else:
-            stack.enter_context(parallel_config("loky", n_jobs=jobs, inner_max_num_threads=1))
+            own = {"inner_max_num_threads": 1, "initializer": _end_with, "initargs": (os.getpid(),)}
+            stack.enter_context(parallel_config("loky", n_jobs=jobs, **own))
         try:
             yield
         except BrokenExecutor as error:

@@ -29,11 +29,11 @@ def _trials(options: Options) -> None:
 
     sets = [TrialSet.load(folder, options.language) for folder in options.trials]
     own = recognizer_for(options, options.language)
-    models = {str(options.model or own.folder.name): own}
+    models = {own.folder.name: own}
     if against := options.against:
         profile, folder = (against, None) if against in ("neural", "classic") else (None, against)
-        name = against + " (again)" * (against in models)
-        models[name] = Recognizer(options.language, profile, folder, options.encoder)
+        other = Recognizer(options.language, profile, folder, options.encoder)
+        models[str(other.folder) if other.folder.name in models else other.folder.name] = other
     if options.report:
         from idas.evaluation.report import Report
         from idas.evaluation.trial_report import add_trials
@@ -57,9 +57,9 @@ def _trials(options: Options) -> None:
                 for title, key in (("speaker", "speaker"), ("name", "answer"))
             }
             lines.append({"model": name} | vars(figures) | errors)
-        for other in others:
+        for second in others:
             verdicts.append(
-                f"On {trials.name}, the first model: {(test := Paired.of(other, first))}"
+                f"On {trials.name}, the first model: {(test := Paired.of(second, first))}"
             )
             lines[0] |= {"against": lines[1], "paired": vars(test)}
         if options.json:

@@ -10,6 +10,7 @@ from idas.cli import (
     calls,
     desk,
     directory,
+    doctor,
     evaluation,
     languages,
     models,
@@ -20,6 +21,7 @@ from idas.cli import (
     training,
 )
 from idas.cli.common import complain
+from idas.cli.logs import start_logging
 
 
 def parser() -> argparse.ArgumentParser:
@@ -34,6 +36,7 @@ def parser() -> argparse.ArgumentParser:
         switchboard,
         routing,
         serving,
+        doctor,
         desk,
         training,
         evaluation,
@@ -49,9 +52,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     for variable in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ.setdefault(variable, "1")
     options = parser().parse_args(arguments)
-    logging.basicConfig(format="%(message)s")
-    logging.getLogger("idas").setLevel(logging.WARNING if options.quiet_log else logging.INFO)
-    logging.getLogger("aiosipua").setLevel(logging.ERROR)  # It traces every malformed datagram.
+    start_logging(logging.WARNING if options.quiet_log else logging.INFO)
     try:
         status = options.run(options)
         sys.stdout.flush()

@@ -8,11 +8,10 @@ import threading
 import webbrowser
 from collections.abc import MutableMapping, Sequence
 from contextlib import AsyncExitStack, suppress
-from functools import partial
-from time import monotonic
 from typing import NamedTuple
 
 from idas.cli.console import Console
+from idas.cli.metrics import Metrics
 from idas.desk.accounts import Accounts
 from idas.desk.live import HEARTBEAT
 from idas.desk.log import CallLog
@@ -24,6 +23,7 @@ from idas.recognition.recognizer import Recognizer
 from idas.settings import Settings
 from idas.telephony.audiosocket import AudioSocketServer
 from idas.telephony.exchange import Exchange
+from idas.telephony.line import Line
 from idas.telephony.sip import SipServer
 from idas.telephony.web import WebServer
 from idas.voice.voice import Voice, choose_synthesiser
@@ -60,8 +60,19 @@ class Node:
         voice.keep_ready(service.prompts.fixed_parts())
         self._refresh()
         self._warm_up(recognizer)
-        answer = partial(service.answer, application=application)
-        self.exchange = Exchange(answer, voice, settings.network, settings.calls.most)
+        self._application, self._metrics, self._fault = application, Metrics(), ""
+        self.exchange = exchange = Exchange(
+            self._answer,
+            voice,
+            settings.network,
+            settings.calls.most,
+            on_refusal=self._metrics.refused.inc,
+        )
+        self._metrics.watch("live_calls", "Calls in progress", lambda: exchange.live)
+        self._metrics.watch("database_up", "1 if it answered last time", lambda: not self._fault)
+
+    async def _answer(self, line: Line) -> None:
+        self._metrics.count(await self.service.answer(line, self._application))
 
     def _warm_up(self, recognizer: Recognizer) -> None:
         for spelled in (False, True):
@@ -73,7 +84,7 @@ class Node:
                 self._warm_up(recognizer)
                 self.service.recognizer = recognizer
                 log.info("New calls use the model that is now in %s", recognizer.folder)
-        except (ValueError, OSError) as error:
+        except Exception as error:  # Whatever is wrong with the new model, the old one works.
             log.error("Calls go on with the model that they had: %s", error)
 
     def _refresh(self) -> None:
@@ -84,17 +95,24 @@ class Node:
                 _ = index.vocabulary.compiled.keypad
 
     async def _keep_house(self) -> None:
-        expired = -_EXPIRE
         while True:
             await asyncio.to_thread(self._switch_model)
             try:
                 await asyncio.to_thread(self._refresh)
-                if monotonic() - expired >= _EXPIRE or expired < 0:
-                    expired = monotonic()
-                    await asyncio.to_thread(self._log.expire)
+                self._fault = ""
+            except DirectoryError as error:
+                if not self._fault:
+                    log.error("%s", error)
+                self._fault = "the database does not answer"
+            await asyncio.sleep(_REFRESH)
+
+    async def _expire(self) -> None:
+        while True:
+            try:
+                await asyncio.to_thread(self._log.expire)
             except DirectoryError as error:
                 log.error("%s", error)
-            await asyncio.sleep(_REFRESH)
+            await asyncio.sleep(_EXPIRE)
 
     async def _show_calls(self) -> None:
         while True:
@@ -111,7 +129,14 @@ class Node:
         console = Console(self._directory, service.settings, service.recognizer.bundle.profile)
         stack.callback(console.stop)
         stack.callback(asyncio.create_task(console.keep_running()).cancel)
-        web = WebServer(self.exchange, transfers, self._examples, console.port)
+        web = WebServer(
+            self.exchange,
+            transfers,
+            self._examples,
+            console.port,
+            lambda: self._fault,
+            self._metrics.page,
+        )
         stack.push_async_callback(web.stop)
         await web.start(port)
         link = await asyncio.to_thread(Accounts(self._directory.engine).first_link)
@@ -139,15 +164,23 @@ class Node:
             log.info("SIP on %s port %d", settings.network.listen, ports.sip)
         if ports.http:
             await self._start_web(stack, ports.http, audiosocket.destinations)
-        for job in (self._keep_house(), self._show_calls()):
+        for job in (self._keep_house(), self._expire(), self._show_calls()):
             stack.callback(asyncio.create_task(job).cancel)
         stack.push_async_callback(exchange.close)
 
     async def _serve(self, ports: Ports, open_browser: bool) -> None:
-        stop = asyncio.Event()
+        stop, drains = asyncio.Event(), list[asyncio.Task[None]]()
+
+        def terminated() -> None:
+            if drains:
+                return stop.set()
+            log.info("Stopping after %d live calls; a second signal ends them", self.exchange.live)
+            drains.append(asyncio.create_task(self.exchange.drain()))
+            drains[0].add_done_callback(lambda _: stop.set())
+
         with suppress(NotImplementedError):  # Windows has only Ctrl-C, which cancels this task.
-            for number in (signal.SIGTERM, signal.SIGINT):
-                asyncio.get_running_loop().add_signal_handler(number, stop.set)
+            asyncio.get_running_loop().add_signal_handler(signal.SIGINT, stop.set)
+            asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, terminated)
         async with AsyncExitStack() as stack:
             await self.start(stack, ports)
             gc.freeze()  # Otherwise each full collection walks every name, and the audio stutters.

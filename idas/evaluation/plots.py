@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter, ScalarFormatter
+from matplotlib.ticker import PercentFormatter
 from numpy.typing import ArrayLike, NDArray
 
 from idas.evaluation.figures import BINS, interval
@@ -49,7 +49,7 @@ def inclusion(ranks: Mapping[str, Sequence[int | None]], deepest: int) -> Figure
     for name, own in ranks.items():
         found = np.array([rank or np.inf for rank in own])
         axes.semilogx(depths, (found[:, None] <= depths).mean(axis=0), label=name)
-    axes.xaxis.set_major_formatter(ScalarFormatter())
+    axes.xaxis.set_major_formatter("{x:g}")
     axes.yaxis.set_major_formatter(PercentFormatter(1, 0))
     axes.set_ylim(top=1.01)
     axes.grid(alpha=0.25)
@@ -58,7 +58,7 @@ def inclusion(ranks: Mapping[str, Sequence[int | None]], deepest: int) -> Figure
 
 
 def reliability(systems: Mapping[str, tuple[Sequence[float], Hits]]) -> Figure:
-    figure, axes = canvas("Calibration (an area for each trial)", "Confidence", "Right")
+    figure, axes = canvas("Calibration; a larger dot has more trials", "Confidence", "Right")
     axes.plot([0, 1], [0, 1], color="lightgrey", zorder=0)
     for name, (sure, right) in systems.items():
         bins = np.minimum(np.multiply(sure, BINS).astype(int), BINS - 1)

@@ -91,7 +91,7 @@ class AudioSocketServer:
         try:
             if self.exchange.allows(writer.get_extra_info("peername")[0]):
                 kind, payload = await asyncio.wait_for(read_frame(reader), _FIRST_FRAME)
-                if kind == CALL_ID and len(payload) == 16 and not self.exchange.is_full:
+                if kind == CALL_ID and len(payload) == 16 and not self.exchange.refuses():
                     line = _AudioSocketLine(self, str(uuid.UUID(bytes=payload)), writer)
                     self.exchange.take(line)
                     await line.listen(reader)

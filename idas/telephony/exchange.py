@@ -21,10 +21,22 @@ class Exchange:
     network: Network
     most_calls: int
     calls: dict[asyncio.Task[object], StreamLine] = field(default_factory=dict)
+    on_refusal: Callable[[], None] = lambda: None
+    draining: bool = False
+
+    @property
+    def live(self) -> int:
+        return sum(not line.gone for line in self.calls.values())
 
     @property
     def is_full(self) -> bool:
-        return sum(not line.gone for line in self.calls.values()) >= self.most_calls
+        return self.draining or self.live >= self.most_calls
+
+    def refuses(self) -> bool:
+        """Asked for each new call."""
+        if full := self.is_full:
+            self.on_refusal()
+        return full
 
     def allows(self, peer: str) -> bool:
         if not (allowed := self.network.allows(peer)):
@@ -35,6 +47,12 @@ class Exchange:
         task = asyncio.create_task(self.answer(line))
         self.calls[task] = line
         task.add_done_callback(self.calls.pop)
+
+    async def drain(self) -> None:
+        """Take no more calls, and wait for the live ones to end."""
+        self.draining = True
+        while self.calls:
+            await asyncio.wait(self.calls)
 
     async def close(self) -> None:
         """End the live calls, and let each be logged."""

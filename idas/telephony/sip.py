@@ -45,6 +45,23 @@ class _Datagrams(UdpSipTransport, asyncio.DatagramProtocol):
         self._dispatch(data, addr[:2])
 
 
+def _keep_proxies(call: IncomingCall) -> None:
+    """RFC 3261, 12.1.1: answers repeat Record-Route, and our requests follow it in its order.
+
+    The library does not repeat it, and reverses it.
+    """
+    proxies, respond = call.invite.headers.get("record-route"), call.dialog.create_response
+
+    def with_proxies(request: SipRequest, status: int, *more: Any, **options: Any) -> SipResponse:
+        response = respond(request, status, *more, **options)
+        for proxy in proxies if request is call.invite and 100 < status < 300 else ():
+            response.headers.append("Record-Route", proxy)
+        return response
+
+    call.dialog.route_set = list(proxies)
+    call.dialog.create_response = with_proxies  # type: ignore[method-assign,assignment]
+
+
 class SipServer(SipUAS):
     """It overrides private parts of aiosipua, which is why that is pinned."""
 
@@ -122,17 +139,27 @@ class SipServer(SipUAS):
         dialog = create_dialog_from_request(request)
         self.transport.send_reply(dialog.create_response(request, status_code, reason))
 
+    def _handle_options(self, request: SipRequest, addr: Address) -> None:
+        """A proxy asks this to learn whether a call would be taken (RFC 3261, section 11.2)."""
+        if self._exchange.is_full and not self.get_call(request.call_id or ""):
+            return self._send_error(request, 503, "Service Unavailable")
+        super()._handle_options(request, addr)
+
     def _forget(self, call: IncomingCall) -> None:
         self._lines.pop(call.call_id, None)
         self._calls.pop(call.call_id, None)
         self._remove_invite_transaction(call.invite)
 
     def _invited(self, call: IncomingCall) -> None:
+        _keep_proxies(call)
         self._ringing.add(task := asyncio.create_task(self._pick_up(call)))
         task.add_done_callback(self._ringing.discard)
 
     async def _pick_up(self, call: IncomingCall) -> None:
         exchange, offer = self._exchange, call.sdp_offer
+        if exchange.refuses():
+            call.reject(503)
+            return self._forget(call)
         try:
             codec = codec_for(offer, G711)
             call.ringing()
@@ -143,7 +170,7 @@ class SipServer(SipUAS):
             log.info("Refused a call from %s: %s", call.source_addr[0], error)
             call.reject(488 if isinstance(error, MediaError) else 503)
             return self._forget(call)
-        if (cancelled := call.dialog.state == DialogState.TERMINATED) or exchange.is_full:
+        if (cancelled := call.dialog.state == DialogState.TERMINATED) or exchange.refuses():
             if not cancelled:
                 call.reject(503)
             await media.close()

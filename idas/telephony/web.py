@@ -1,4 +1,4 @@
-"""The web server: the browser phone, readiness, Asterisk's transfers, and the console's door."""
+"""The web server: the browser phone, health, Asterisk's transfers, and the console's door."""
 
 import asyncio
 import json
@@ -21,6 +21,7 @@ _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src data:; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
 }
+_METRICS = "text/plain; version=0.0.4; charset=utf-8"
 Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 
 
@@ -58,7 +59,10 @@ class _BrowserLine(StreamLine):
 
 
 class WebServer:
-    """`examples` are requests that the phone suggests. Other paths go to the `console`'s port."""
+    """`examples` are requests that the phone suggests. Other paths go to the `console`'s port.
+
+    `fault` names whatever would now make a call fail.
+    """
 
     def __init__(
         self,
@@ -66,7 +70,10 @@ class WebServer:
         destinations: MutableMapping[str, str],
         examples: list[str],
         console: int,
+        fault: Callable[[], str],
+        metrics: Callable[[], bytes],
     ) -> None:
+        self._fault, self._metrics_page = fault, metrics
         self._exchange, self._destinations, self._examples = exchange, destinations, examples
         self._console = Relay(console)
         application = web.Application(middlewares=[self._guard])
@@ -74,7 +81,9 @@ class WebServer:
             "/phone": self._page,
             "/phone/": self._page,
             "/about": self._about,
+            "/healthz": self._healthy,
             "/readyz": self._ready,
+            "/metrics": self._metrics,
             "/call": self._call,
         }
         application.add_routes([web.get(path, handler) for path, handler in routes.items()])
@@ -103,7 +112,7 @@ class WebServer:
         ours = {"localhost", "127.0.0.1", "::1", network.listen, network.advertise, *network.hosts}
         same_site = request.url.host in ours and origin.raw_authority == request.url.raw_authority
         if not self._exchange.allows(request.remote or "") or not (
-            same_site or request.path == "/readyz"
+            same_site or request.path in ("/healthz", "/readyz")
         ):
             raise web.HTTPForbidden(text="Not among the peers or hosts in the settings.\n")
         response = await handler(request)
@@ -119,12 +128,16 @@ class WebServer:
             {"language": self._exchange.voice.language.code, "examples": self._examples}
         )
 
+    async def _healthy(self, _: web.Request) -> web.Response:
+        return web.Response(text="alive\n")
+
     async def _ready(self, _: web.Request) -> web.Response:
-        return (
-            web.Response(text="full\n", status=503)
-            if self._exchange.is_full
-            else web.Response(text="ready\n")
-        )
+        exchange = self._exchange
+        cause = "draining" if exchange.draining else "full" if exchange.is_full else self._fault()
+        return web.Response(text=f"{cause or 'ready'}\n", status=503 if cause else 200)
+
+    async def _metrics(self, _: web.Request) -> web.Response:
+        return web.Response(body=self._metrics_page(), headers={"Content-Type": _METRICS})
 
     async def _transfer(self, request: web.Request) -> web.Response:
         """Blank if the call was not transferred. A number is given once."""
@@ -135,7 +148,7 @@ class WebServer:
         rate = request.query.get("rate", "8000")
         if not (rate.isdecimal() and len(rate) < 7 and int(rate) in _RATES):
             raise web.HTTPBadRequest(text="The rate must be 8000 to 192000.\n")
-        if self._exchange.is_full:
+        if self._exchange.refuses():
             raise web.HTTPServiceUnavailable
         socket = web.WebSocketResponse(max_msg_size=_LARGEST_MESSAGE, heartbeat=10, compress=False)
         await socket.prepare(request)

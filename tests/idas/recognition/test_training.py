@@ -72,10 +72,11 @@ def test_a_flat_start_learns_and_a_failed_run_leaves_the_bundle_whole(
 
 def test_a_run_that_is_killed_resumes_to_the_same_model_on_other_cores(trained, recipe, tmp_path):
     arguments = command(recipe, tmp_path, "--jobs=2")
-    process = subprocess.Popen([sys.executable, "-m", "idas", *arguments], start_new_session=True)
+    process = subprocess.Popen([sys.executable, "-m", "idas", *arguments], stdout=subprocess.PIPE)
     while process.poll() is None and not any(tmp_path.glob("work/*/*/first-projection.npz")):
         time.sleep(0.01)
-    os.killpg(process.pid, signal.SIGKILL)
+    process.kill()
+    process.communicate(timeout=60)  # Its workers hold the pipe open for as long as they live.
     assert (process.wait(), (tmp_path / "model").exists()) == (-signal.SIGKILL, False)
     made = {path: path.stat().st_mtime_ns for path in tmp_path.glob("work/*/*/*labels.npz")}
     assert main(arguments) == 0
