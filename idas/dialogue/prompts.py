@@ -68,7 +68,7 @@ class Prompts:
             text += fixed
             if parts and (mark := fixed[:1]) in _PAUSES:
                 parts[-1] = replace(parts[-1], pause=_PAUSES[mark])
-            if words := re.sub(r"^[\s,.?]+", "", fixed).strip():
+            if words := re.sub(r"^[\s,.?]+", "", fixed).strip().removesuffix("¿").strip():
                 count += 1
                 recording = self._recordings.get(f"{key}-{count}" if _fields(wording) else key)
                 parts.append(Part(words, recording=recording, pause=_PAUSES.get(words[-1], 0.0)))

@@ -167,7 +167,18 @@ class Conversation:
             letters = spelling and readings.spelled(said, recognizer, belief)
             return letters or readings.spoken(said, recognizer, grammar, belief, opening)
 
-        return self._weighed(found, False) if said.voiced else None
+        if not said.voiced:
+            return None
+        heard = self._weighed(found, False)
+        clear = max(heard.named, *(heard.flags.get(flag, 0) for flag in ("yes", "no")))
+        if self._request.phase in ("offered", "calling") and clear < _LIMITS.yes:
+            # A lone word in noise is heard better against yes and no alone.
+            reply = recognizer.confirm(said)
+            if reply.agreed is not None and reply.confidence >= _LIMITS.yes:
+                flag, words = ("yes", "no")[not reply.agreed], recognizer.yes_or_no.names
+                flags = {flag: reply.confidence}
+                return Understanding(heard.belief, flags=flags, words=words[not reply.agreed])
+        return heard
 
     def understand_keys(self, keys: str) -> Understanding:
         """They spell a surname, unless they answer yes or no by 1 and 2."""

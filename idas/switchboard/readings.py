@@ -4,11 +4,12 @@ from collections.abc import Mapping
 from math import log
 from typing import TYPE_CHECKING
 
-from idas.switchboard.belief import Belief
+from idas.switchboard.belief import Belief, slots_in
 from idas.switchboard.grammar import Grammar
 from idas.switchboard.parser import Phrase, best_paths
-from idas.switchboard.roster import STRANGE
+from idas.switchboard.roster import NAMES, STRANGE
 from idas.switchboard.typed import typed_graph
+from idas.switchboard.understanding import DOUBT
 from idas.switchboard.word_graph import Arc
 
 if TYPE_CHECKING:
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 
 _TYPED_BEAM, _SPOKEN_BEAM = 40.0, 14.0
 _VERIFIED = 50  # Sentences.
+_MISFIT = 3.5  # A name that fits this much worse than free phones do is confirmed.
 _SPELLED = 0.5  # The confidence from which an answer is taken for letters.
 
 
@@ -35,10 +37,17 @@ def spoken(
     if not (paths := best_paths(graph, grammar, belief.gain, opening, _SPOKEN_BEAM, _VERIFIED)):
         return []
     fits = utterance.verified([path.arcs for path in paths]).tolist()
-    return [
+    paths = [
         path._replace(score=path.score + fit - sum(arc.fit for arc in path.arcs))
         for path, fit in zip(paths, fits, strict=True)
     ]
+    # No other entry may come near Anderson, and yet the caller may have said Henderson.
+    best = max(paths, key=lambda path: path.score + belief.gain(slots_in(path.attributes)))
+    names = [arc for arc in best.arcs if arc.kind in NAMES]
+    own, *freed = utterance.verified([best.arcs, *(utterance.freed(best.arcs, n) for n in names)])
+    if max(freed, default=own) - own > _MISFIT:
+        return [path._replace(attributes=(*path.attributes, (DOUBT, ""))) for path in paths]
+    return paths
 
 
 def surnames(chances: Mapping[str, float]) -> list[Phrase]:

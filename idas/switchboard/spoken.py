@@ -36,7 +36,6 @@ _AT_A_POINT = 40  # Entries of one list that may end there.
 _MOST_ARCS, _PLACES = 70, 3  # Of one list, and of one entry.
 _SHARING, _SHARED = 25, 1.5  # The best arcs of a list may start a phone late, at this cost.
 _LEADERS, _PARTNERS = 24, 30  # The arcs of one name whose partners are sought, and of those.
-_TRUST = 1.0
 _IN_A_PHRASE = -3.0  # About the log probability of a word of the grammar in its place.
 
 
@@ -77,11 +76,10 @@ class _Spotted:
                 break
             if uses[owner] < _PLACES and (owner, start, end) not in taken:
                 uses[owner] += 1
-                phones, prior = (
-                    own.sounds[row].tobytes().replace(b"\0", b""),
-                    own.priors.item(owner),
+                phones = own.sounds[row].tobytes().replace(b"\0", b"")
+                arc = Arc(
+                    start, end, own.kind, own.texts[owner], fit, own.priors.item(owner), phones
                 )
-                arc = Arc(start, end, own.kind, own.texts[owner], fit, prior, phones)
                 taken[owner, start, end] = arc
         return list(taken.values())
 
@@ -165,21 +163,18 @@ class Utterance:
             match, score = roster.match(((arc.kind, arc.text),)), arc.fit + arc.prior
             shortfall = after[0] - (before[arc.start] + score + after[arc.end])
             chances[match.rows] += np.exp(-shortfall / 2) * match.shares / (match.shares.sum() or 1)
-            at, score = (
-                (arc.end, score + before[arc.start])
-                if follows
-                else (arc.start, score + after[arc.end])
-            )
-            beside[at] = max(beside[at], score)
+            if follows:
+                beside[arc.end] = max(beside[arc.end], before[arc.start] + score)
+            else:
+                beside[arc.start] = max(beside[arc.start], score + after[arc.end])
         if not chances.any():
             return []
         with np.errstate(divide="ignore"):
             expected = np.log(roster.form_chances(own.kind, chances / chances.sum()))
         sought = replace(own, expected=expected.astype(np.float32), most=_PARTNERS)
         if follows:
-            return self._spotted(sought, np.flatnonzero(beside > -np.inf)).arcs(
-                beside, after, after[0]
-            )
+            openings = np.flatnonzero(beside > -np.inf)
+            return self._spotted(sought, openings).arcs(beside, after, after[0])
         return self._spotted(sought).arcs(before, beside, after[0])
 
     def graph(self, grammar: Grammar, belief: Belief) -> WordGraph:
@@ -213,6 +208,11 @@ class Utterance:
             phones += b"\0" * bool(self._paused[arc.end])
         return np.frombuffer(phones.strip(b"\0"), np.uint8)
 
+    def freed(self, arcs: Sequence[Arc], name: Arc) -> list[Arc]:
+        """The sentence with the loop's own phones in place of that name."""
+        free = name._replace(fit=0.0, phones=b"".join(self._phones[name.start : name.end]))
+        return [free if arc is name else arc for arc in arcs]
+
     def verified(self, sentences: Sequence[Sequence[Arc]]) -> Matrix:
         """Each sentence's fit by all the models, with contexts across words, fused as usual."""
         phones = list(map(self._sounded, sentences))
@@ -222,4 +222,4 @@ class Utterance:
         verify(self._heard, evidence, self._bundle.acoustic)
         weights = self._bundle.calibration.verified.choice
         scores = [weights[name] * own for name, own in evidence.features.items()]
-        return _TRUST * np.sum(scores, axis=0)
+        return np.sum(scores, axis=0)

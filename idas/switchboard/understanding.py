@@ -12,7 +12,7 @@ from idas.switchboard.belief import NOT, Belief, slots_in
 from idas.switchboard.grammar import Grammar
 from idas.switchboard.parser import Phrase
 from idas.switchboard.roster import NAMES, SLOTS, STRANGE, Slots
-from idas.switchboard.word_graph import NOISE, STRANGER, WORD
+from idas.switchboard.word_graph import NOISE, STRANGER, WORD, Arc
 
 DOUBT = "doubt"
 _CUES = {(cue, named) for cue in ("connect", "want") for named in ("person", "unit")}
@@ -40,23 +40,20 @@ class Understanding:
     typed: bool = False
 
 
+def _spare_words(filler: Arc, grammar: Grammar) -> float:
+    if filler.kind == NOISE and not filler.text:
+        return len(filler.phones) / _PHONES_A_WORD
+    return 0.5 if filler.text in grammar.words else 1.0
+
+
 def _is_plain(reading: Phrase, grammar: Grammar, informing: bool) -> bool:
+    """Whether it is safe to act on unconfirmed."""
     given = dict(reading.attributes)
     unanswered = "question" in given and not informing  # We missed what is wanted.
-    if (
-        unanswered
-        or DOUBT in given
-        or any(a.kind in SLOTS and not a.phones and a.fit < _SLIP for a in reading.arcs)
-    ):
+    mistyped = any(a.kind in SLOTS and not a.phones and a.fit < _SLIP for a in reading.arcs)
+    if unanswered or mistyped or DOUBT in given:
         return False
-    spare = sum(
-        len(arc.phones) / _PHONES_A_WORD
-        if arc.kind == NOISE and not arc.text
-        else 0.5
-        if arc.text in grammar.words
-        else 1
-        for arc in reading.fillers
-    )
+    spare = sum(_spare_words(filler, grammar) for filler in reading.fillers)
     concepts = [concept for concept in reading.concepts if concept != "polite"]
     outright = informing or concepts[-1:] == ["there"] or _CUES & set(pairwise(concepts))
     hinted = not given.keys().isdisjoint(("connect", "request"))
@@ -110,7 +107,8 @@ def weigh(
         else:
             nameless += weight
         strange = sum(len(a.phones) or _LONG_NAME for a in reading.arcs if a.kind == STRANGER)
-        suspicion += weight * expm1(_CAUTION * min(strange, _LONG_NAME))
+        if any(value == STRANGE for _, value in slots):
+            suspicion += weight * expm1(_CAUTION * min(strange, _LONG_NAME))
         for flag in {"no" if name.startswith(NOT) else name for name, _ in reading.attributes}:
             flags[flag] += weight
         if weight > most:

@@ -6,11 +6,12 @@ import pytest
 import soundfile
 
 from acoustic.audio import RATE, read_audio
-from idas import Keys, ScriptedLine, Service, demo
+from idas import Conversation, Directory, Keys, ScriptedLine, Service, demo, import_files
 from idas.desk.log import CallLog
 from idas.settings import Calls, Settings
 from idas.switchboard.application import is_for_a_person, switchboard, take_over
 from idas.telephony.line import Transfer
+from idas.voice.speech import Speech
 
 
 @pytest.fixture
@@ -43,8 +44,6 @@ def test_spoken_chatter_strangers_and_noise_connect_nobody(dial, speak):
 
 
 def test_a_surname_may_be_spelled_aloud(dial, speak):
-    from idas.voice.speech import Speech
-
     moves = "Zed Quux", "Zed Quux", speak(Speech.spelled("THORNTON")), speak("yes")
     assert dial(*moves, profile="neural")[1].transfers == ["513"]
 
@@ -155,3 +154,14 @@ def test_evaluation_counts_what_happened_to_each_caller(run, staff, write, tmp_p
 def test_speech_that_follows_an_announcement_is_heard(dial, speak):
     request = read_audio(list(demo.requests("en"))[-1])
     assert dial(request, speak("no"), profile="neural")[1].transfers == []
+
+
+def test_a_name_that_only_resembles_a_listed_one_is_not_called(recognizer, write, tmp_path):
+    import_files(
+        [write("first_name,surname,phone\nMike,Henderson,1\nAnn,Lee,2\n")], tmp_path / "db", "en"
+    )
+    with Directory(tmp_path / "db") as directory:
+        reply = Conversation(directory, recognizer("en", "neural")).ask(
+            list(demo.requests("en"))[-1]
+        )
+    assert (reply.action, [x.surname for x in reply.listings]) == ("ask", ["Henderson"])

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from idas import Directory
+from idas import Directory, demo
 from idas.directory.listing import DirectoryError
 from idas.switchboard import roster
 from idas.switchboard.conversation import Conversation
@@ -119,9 +119,13 @@ def test_prompts_vary(talk):
     assert len({talk("Mike")[0].text for _ in range(30)}) > 1
 
 
-def test_an_unlisted_person_is_answered_as_a_stranger_is(talk):
-    hidden, stranger = (talk(f"{name}|{name}'s number") for name in ("Victor Hale", "Vince Hart"))
-    assert [(r.step, r.listings) for r in hidden] == [(r.step, r.listings) for r in stranger]
+def test_an_unlisted_person_is_answered_as_one_who_was_never_there(talk, load, db):
+    rows = (demo.FOLDER / "en" / "staff.csv").read_text().splitlines()
+    load("\n".join(row for row in rows if "Hale" not in row))
+    turns = "Victor Hale|someone in accounts|Hale's number|H A L E"
+    with Directory(db) as without:
+        hidden, never = talk(turns), talk(turns, directory=without)
+    assert [(r.step, r.listings) for r in hidden] == [(r.step, r.listings) for r in never]
 
 
 WORDS = "Mary White Victor Hale Accounts home private mobile number fax her yes no not repeat spell"

@@ -101,3 +101,13 @@ def test_a_caller_who_starts_at_once_or_is_soft_or_near_a_fan_is_heard(
     answer, _, waited = ask((-1 - wait, word), hiss=hiss)
     whole = np.correlate(answer.audio, word, "valid").max() / (word @ word)
     assert (whole > 0.9, waited < wait + len(word) / RATE + 1) == (True, True)
+
+
+def test_a_chance_to_object_is_short():
+    async def run():
+        line = Bench(np.zeros(FRAME, np.float32), RNG.normal(0, 0.001, 30 * RATE), 0.0, {})
+        answer = await line.ask(Question(Speech.of("prompt"), "objection", window=1.2))
+        await line.hang_up()
+        return len(answer.audio), len(line.sent) * FRAME / RATE
+
+    assert asyncio.run(run()) == (0, pytest.approx(1.2, abs=0.15))
