@@ -1,7 +1,7 @@
 """Call routing on the public corpora: accuracy, the papers' comparisons, and speed.
 
-The parts are accuracy, few, relevance, phonetic and speed. `speed` trains its own model with the
-command, takes the one for recordings from `accuracy`, and should have the machine to itself.
+The parts are accuracy, few, spoken, relevance, phonetic and speed. `spoken` and `speed` use models
+that `accuracy` saves, and `speed` should have the machine to itself.
 """
 
 import os
@@ -22,6 +22,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.pipeline import make_pipeline, make_union
 from sklearn.svm import LinearSVC
 
+from acoustic.audio import RATE
 from benchmarks.common import options, print_table
 from idas.evaluation.figures import share
 from idas.evaluation.routing import Evaluation
@@ -32,6 +33,10 @@ from idas.routing.phonetic.systems import GeneralSystem
 from idas.routing.router import Router
 from idas.routing.senses import Senses, sound_of
 from idas.routing.training import train
+from idas.voice.speech import Speech
+from idas.voice.units import UnitVoice
+from idas.voice.voice import Voice
+from lexicon.language import load_language
 
 TEXTS = "banking77", "clinc150", "massive_es-ES", "minds14_en-US", "minds14_es-ES"
 SPOKEN, GARBAGE, FEW = "coffee-orders", "oos", 10
@@ -97,6 +102,19 @@ def few(chosen: Namespace) -> None:
         return [example for own in by_route.values() for example in own[:FEW]]
 
     compared(chosen, drawn)
+
+
+def spoken(chosen: Namespace) -> None:
+    """A router trained on text, on test sentences in the built-in synthetic voice."""
+    rows = []
+    for name in TEXTS[-2:]:
+        router, test = Router(chosen.work / name), corpus(chosen.data, name, "test")[::4]
+        language = load_language(router.description.language)
+        voice = Voice(language, UnitVoice(language))
+        speech = (np.pad(voice.render(Speech.of(example.text)), RATE // 4) for example in test)
+        heard = Evaluation(router, test, [router.route((samples, RATE)) for samples in speech])
+        rows.append([name, len(test), scored(router, test), share(heard.hits(True))])
+    print_table(["Set", "Requests", "Typed", "Spoken"], rows)
 
 
 def lessons(data: Path, name: str, perceive: Callable[[Example], Request]) -> list[Lesson]:
@@ -210,6 +228,6 @@ def speed(chosen: Namespace) -> None:
 
 if __name__ == "__main__":
     chosen = options(__doc__)
-    for part in (accuracy, few, relevance, phonetic, speed):
+    for part in (accuracy, few, spoken, relevance, phonetic, speed):
         if part.__name__ in (chosen.only or [part.__name__]):
             part(chosen)

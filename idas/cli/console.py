@@ -7,6 +7,7 @@ import socket
 from functools import cache
 from typing import TYPE_CHECKING
 
+from idas.cli.logs import start_logging
 from idas.directory.directory import Directory
 from idas.settings import Settings
 
@@ -21,7 +22,7 @@ def _run(listener: socket.socket, database: str, settings: Settings, profile: st
     from operator_ui.backend import Backend
     from operator_ui.server import serve
 
-    logging.basicConfig(format="%(message)s")
+    start_logging()
     directory = Directory(database)
 
     @cache

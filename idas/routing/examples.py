@@ -7,13 +7,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from idas.directory.cleaning import unescaped
 from idas.routing.terms import words
-from idas.tables import TableError, lines, read_table
+from idas.tables import TableError, column_name, find_header, lines, read_table
 
 MOST_EXAMPLES, MOST_RECORDINGS, MOST_ROUTES = 100_000, 20_000, 1000
 _COLUMNS = "text", "path", "label", "route"
-_EMPTY_TEXT = re.compile(r'"\s*"|[ \t]+')
+_EMPTY_TEXT = re.compile(r'" *"[,;]?\s*')
 _NAMED = 3  # Cases in a warning.
 log = logging.getLogger(__name__)
 
@@ -37,13 +36,22 @@ def spoken_name(route: str) -> str:
     return " ".join(re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", " ", route).split()) or route
 
 
+def _plain(cell: str) -> str:
+    """Without the mark that keeps a spreadsheet from taking our exports for formulas."""
+    if not cell.startswith("'"):
+        return cell
+    from idas.directory.cleaning import unescaped  # It brings the whole database layer.
+
+    return unescaped(cell)
+
+
 def _rows(path: Path, encoding: str) -> Iterator[tuple[int, Example]]:
     for line, row in read_table(path, _COLUMNS, encoding=encoding):
-        route = unescaped(" ".join((row["route"] or row["label"]).split()))
+        route = _plain(" ".join((row["route"] or row["label"]).split()))
         recording = path.parent / row["path"] if row["path"] else None
         if recording and not recording.exists():
             recording = path.parent / row["path"].replace("\\", "/")
-        yield line, Example(unescaped(row["text"]), route, recording, f"{path}, line {line}")
+        yield line, Example(_plain(row["text"]), route, recording, f"{path}, line {line}")
 
 
 def read_requests(path: Path, encoding: str = "utf-8-sig") -> list[Example]:
@@ -51,10 +59,12 @@ def read_requests(path: Path, encoding: str = "utf-8-sig") -> list[Example]:
     rows = dict(_rows(path, encoding))
     if rows and not any(row.text or row.path for row in rows.values()):
         raise TableError(f"{path}: needs a column named text or path, with something in it")
-    if not any("\n" in row.text for row in rows.values()):
-        for line, written in enumerate(lines(path, encoding), 1):
-            if line > 1 and _EMPTY_TEXT.fullmatch(written.rstrip("\r\n")):
-                rows[line] = Example(place=f"{path}, line {line}")
+    header = find_header(path, lambda cell: column_name(cell) in _COLUMNS, encoding)
+    assert header
+    inner = {end - n for end, row in rows.items() for n in range(row.text.count("\n") + 1)}
+    for line, written in enumerate(lines(path, encoding), 1):
+        if line > header.line and line not in inner and _EMPTY_TEXT.fullmatch(written):
+            rows[line] = Example(place=f"{path}, line {line}")
     return [rows[line] for line in sorted(rows)]
 
 

@@ -11,11 +11,12 @@ from acoustic.mixtures import Indices
 from idas.routing.method import NO_GARBAGE
 
 Scores = Mapping[str, Matrix]
-_OUT_OF_SCOPE = 0.15  # The least share of such requests assumed, where there are examples of them.
+_OUT_OF_SCOPE = 0.05  # The least share of such requests assumed, where there are examples of them.
 _UNFORESEEN = 0.02  # The share assumed where there are none.
 _SACRIFICED = 0.001  # Then, the share of right answers that may be refused.
 _LEAST_ENOUGH, _SPOILED = 0.98, 0.0005  # The second is the share that haste may cost.
 _FEWEST_FOR_HASTE = 200  # Held-out examples.
+_FARTHEST = 4.0  # Of the threshold from even odds, in logits.
 _TRUST = 4.0  # In the weights that are given at first, against the held-out examples.
 _NEGLIGIBLE = 0.02  # Of that first weight.
 
@@ -71,6 +72,19 @@ def chances(logits: Matrix) -> Matrix:
     return shares / shares.sum(axis=1, keepdims=True)
 
 
+def _least_margin(logits: Matrix, labels: Indices, garbage: int, shares: Matrix) -> float:
+    """Refusing loses the right answers below it, and saves the garbage below it."""
+    margins, right = _margins(logits), logits[:, :-1].argmax(axis=1) == labels
+    if not right.any():
+        return 0.0
+    if not (outside := labels == garbage).any():
+        return min(0.0, float(np.quantile(margins[right], _SACRIFICED)))
+    tried = np.linspace(-_FARTHEST, _FARTHEST, 81)
+    # A soft step, so that the choice does not hang on one example. Ties go to the middle.
+    refused = (1 + np.tanh(tried[:, None] - margins)) / 2
+    return float(tried[(refused @ (shares * outside - right) - 0.01 * np.abs(tried)).argmax()])
+
+
 def fit_fusion(
     scores: Scores, labels: Indices, garbage: int, first: Mapping[str, float]
 ) -> tuple[Fusion, float]:
@@ -112,11 +126,8 @@ def fit_fusion(
     weights = dict(zip(names, values.tolist(), strict=False))
     useful = {name: w for name, w in weights.items() if w > _NEGLIGIBLE * first[name]}
     fusion = Fusion(useful or weights, float(values[-1]), 0.0)
-    if garbage == NO_GARBAGE and count:
-        logits = fusion.logits(scores, garbage)
-        right = _margins(logits)[fusion.decide(logits)[0] == labels]
-        least = min(0.0, float(np.quantile(right, _SACRIFICED))) if len(right) else 0.0
-        fusion = msgspec.structs.replace(fusion, least_margin=least)
+    least = _least_margin(fusion.logits(scores, garbage), labels, garbage, shares[:count])
+    fusion = msgspec.structs.replace(fusion, least_margin=least)
     return fusion, loss(values, prior=False)[0] / max(1, shares.sum())
 
 

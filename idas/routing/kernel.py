@@ -15,7 +15,7 @@ from acoustic.mixtures import Indices
 from idas.routing.method import Clue, Lesson, Request
 
 _SHARPNESS, _RIDGE = 1.5, 0.05
-_DIMENSIONS, _UNPROJECTED = 384, 1000  # Up to so many examples, comparing whole vectors is quick.
+_DIMENSIONS, _UNPROJECTED = 512, 1000  # Up to so many examples, comparing whole vectors is quick.
 _AT_ONCE = 16_000  # Solving is cubic, so more examples are dealt into parts, and those averaged.
 _PRIOR_EXAMPLES = 20  # Pulls each feature's variance towards the usual one.
 

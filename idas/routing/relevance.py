@@ -1,4 +1,4 @@
-"""Term relevance estimation, after Gasanova and others. The formulas are reconstructed."""
+"""Routing by the relevance of each word to its best class. The formulas are reconstructed."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

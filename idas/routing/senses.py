@@ -29,6 +29,7 @@ Speech: TypeAlias = "PathLike[str] | tuple[NDArray[Any], int] | Heard"
 LONGEST_RECORDING = 600.0  # Seconds. The reason for a call comes first, so only its start is used.
 LONGEST_TEXT = 2000  # Characters, likewise.
 _FOR_ANY_LANGUAGE = "en"  # Only its encoder is then used, which they all share.
+_STRAIGHT = str.maketrans("‘’“”", "''\"\"")
 _POOLED = 5  # Frames, which is about a phone and its neighbours.
 
 
@@ -66,7 +67,7 @@ def sound_of(heard: "Heard") -> Sound:
 
 
 def typed(text: str) -> Request:
-    return Request(" ".join(text[:LONGEST_TEXT].split()))
+    return Request(" ".join(text[:LONGEST_TEXT].translate(_STRAIGHT).split()))
 
 
 class Senses:

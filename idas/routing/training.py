@@ -134,7 +134,7 @@ def _perceive(
         return Request(text, sound=sound)
 
     requests = [one(examples[0])]  # Alone, so that the models are loaded once.
-    with ThreadPoolExecutor(jobs if "sound" in reads else 1) as pool:
+    with ThreadPoolExecutor(jobs) as pool:
         requests += progress(pool.map(one, examples[1:]), "Listening", len(examples) - 1)
     pairs = list(zip(requests, examples, strict=True))
     warn("Left out, since they hold no speech", [e.shown for r, e in pairs if r is None])

@@ -271,3 +271,13 @@ def test_every_page_fits_and_has_no_serious_axe_finding(server, sit, post, a_cal
     expect(page.locator(".tiles")).to_be_visible()
     check()
     assert not any(faults.values()), faults
+
+
+def test_an_operator_reads_a_request_and_picks_its_route(sit, post):
+    routes = {"lost_card": 0.2, "billing": 0.1, "new_orders": 0.0}
+    asked = {"item": "route", "refused": [], "items": {}, "heard": routes, "choices": list(routes)}
+    page, task = sit(), post(**asked, transcript="<b>a new boiler")
+    expect(page.locator("#transcript")).to_contain_text("<b>a new boiler")
+    expect(page.get_by_role("button", name="No route fits")).to_be_enabled()
+    page.keyboard.type("order\n")
+    assert task.result(30).names == {"route": "new_orders"}

@@ -1,1 +1,1 @@
-"""Routing on phone strings alone, after Huang and Cox."""
+"""Routing on recognised phones alone, with no transcripts."""

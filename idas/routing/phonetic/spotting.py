@@ -9,7 +9,6 @@ import numpy as np
 from acoustic.audio import Matrix
 from acoustic.graphs import Network
 from acoustic.mixtures import Indices, Mixtures
-from acoustic.training.splitting import MixtureEstimator
 from acoustic.training.statistics import Stretch
 from acoustic.viterbi import Graph
 
@@ -37,6 +36,8 @@ class Spotter:
     @classmethod
     def fit(cls, spoken: Mapping[int, Sequence[Matrix]]) -> "Spotter":
         """From each cluster's stretches of frames, which are at least `STATES` long."""
+        from acoustic.training.splitting import MixtureEstimator
+
         clusters, graph = sorted(spoken), _left_to_right()
         pieces = [(model, piece) for model, c in enumerate(clusters) for piece in spoken[c]]
         frames = np.vstack([piece for _, piece in pieces])
