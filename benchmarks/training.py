@@ -29,11 +29,12 @@ from benchmarks.common import options, peer_hits, print_table, spaced, trial_set
 from idas import Recognizer
 from idas.evaluation.figures import Paired, share
 from idas.evaluation.outcomes import outcomes
-from idas.recognition.bundle import FILES
+from idas.recognition.bundle import FILES, PROFILES
 from idas.tables import read_table
 
 STATES, EACH, SIZE, WORDS, FRAMES = 12, 16, 40, 300, 60
 _LEARNED, _DEVELOPMENT = 15 * 60, 40  # Seconds; and the speakers that the method was tuned on.
+_TESTED = 25
 
 
 def idas(*arguments: object) -> tuple[str, float, float]:
@@ -52,8 +53,9 @@ def idas(*arguments: object) -> tuple[str, float, float]:
         return out.read(), time.monotonic() - started, peak / 1e9
 
 
-def _classic(chosen: argparse.Namespace) -> tuple[object, ...]:
-    return "--language=en", "--profile=classic", "--noise", chosen.data / "speech/noise"
+def _recipe(chosen: argparse.Namespace, profile: str = "classic") -> tuple[object, ...]:
+    small = ("--excerpts=8000", "--states=400", "--gaussians=1600") * (profile == "neural")
+    return "--language=en", f"--profile={profile}", "--noise", chosen.data / "speech/noise", *small
 
 
 def command(chosen: argparse.Namespace) -> None:
@@ -62,7 +64,7 @@ def command(chosen: argparse.Namespace) -> None:
     for jobs in (2, 1):
         with tempfile.TemporaryDirectory(dir=chosen.work) as work:
             places = "--work", work, "--out", chosen.work / f"all-{jobs}"
-            runs[jobs] = idas("train", *corpora, *_classic(chosen), *places, f"--jobs={jobs}")[1:]
+            runs[jobs] = idas("train", *corpora, *_recipe(chosen), *places, f"--jobs={jobs}")[1:]
     one, two = (
         [(chosen.work / f"all-{jobs}" / name).read_bytes() for name in FILES] for jobs in runs
     )
@@ -73,10 +75,10 @@ def command(chosen: argparse.Namespace) -> None:
     print_table(("Jobs", "Time", "Speed-up", "Largest process", "Same model"), rows)
 
 
-def _native_model(chosen: argparse.Namespace) -> Path:
-    if not (model := chosen.work / "native").exists():
+def _native_model(chosen: argparse.Namespace, profile: str = "classic") -> Path:
+    if not (model := chosen.work / f"native-{profile}").exists():
         corpora = (chosen.data / "speech/en" / name for name in ("an4", "librispeech"))
-        idas("train", *corpora, *_classic(chosen), "--out", model)
+        idas("train", *corpora, *_recipe(chosen, profile), "--out", model)
     return model
 
 
@@ -95,30 +97,37 @@ def native(chosen: argparse.Namespace) -> None:
 
 
 def adaptation(chosen: argparse.Namespace) -> None:
-    """That model, adapted to 15 minutes of speechocean speakers and tested on others."""
+    """Models of that speech, adapted to 15 minutes of speechocean speakers and tested on others."""
     folder, rows = chosen.data.resolve() / "speech/en/speechocean", defaultdict(list)
     for _, row in read_table(folder / "manifest.csv", ("path", "speaker", "seconds", "text")):
         rows[row["speaker"]].append(row | {"path": folder / row["path"]})
     random.Random(0).shuffle(speakers := sorted(rows))
     seconds = np.cumsum([sum(float(row["seconds"]) for row in rows[s]) for s in speakers])
     learned = int(np.searchsorted(seconds, _LEARNED))
-    for name, own in (("learn", speakers[:learned]), ("test", speakers[learned + _DEVELOPMENT :])):
+    for name, own in (
+        ("learn", speakers[:learned]),
+        ("test", speakers[learned + _DEVELOPMENT :][:_TESTED]),
+    ):
         with (chosen.work / f"{name}.csv").open("w", encoding="utf-8", newline="") as file:
             (table := csv.DictWriter(file, list(rows[own[0]][0]))).writeheader()
             table.writerows(row for speaker in own for row in rows[speaker])
     corpora = chosen.work / "learn.csv", "--dev", chosen.work / "test.csv"
-    models = "--model", _native_model(chosen), "--out", chosen.work / "adapted"
-    out, seconds, _ = idas("adapt", *corpora, *models, "--json")
-    before, after = (line := json.loads(out))["errors"]
-    row = (
-        line["minutes"],
-        line["held_back"],
-        before,
-        after,
-        f"{1 - after / before:.1%}",
-        f"{seconds:.0f} s",
-    )
-    print_table(("Minutes", "Test words", "Errors before", "After", "Saved", "Time"), [row])
+    results = []
+    for profile in PROFILES:
+        models = (
+            "--model",
+            _native_model(chosen, profile),
+            "--out",
+            chosen.work / f"adapted-{profile}",
+        )
+        line = json.loads(idas("adapt", *corpora, *models, "--json")[0])
+        (before, after), words = line["errors"], line["held_back"]
+        errors = (share([True] * own + [False] * (words - own)) for own in (before, after))
+        test = Paired(line["gained"], line["lost"], line["p"])
+        results.append(
+            (profile, line["minutes"], words, *errors, f"{1 - after / before:.1%}", test)
+        )
+    print_table(("Profile", "Minutes", "Words", "Errors before", "After", "Saved", "Test"), results)
 
 
 def _peer(model: Mixtures) -> GMMHMM:

@@ -19,7 +19,7 @@ _GAP = 3  # Zero frames between the clips of a batch: the widest dilation.
 _BATCH_FRAMES = 2048
 _INPUT_DROPOUT, _HIDDEN_DROPOUT = 0.2, 0.15
 _SPIKE_WEIGHT = 3.0
-_RATE, _ADAPTING_RATE = 2e-3, 2e-4
+_RATE, _ADAPTING_RATE = 2e-3, 1e-3
 
 
 @dataclass(frozen=True)
@@ -90,7 +90,7 @@ class NetworkTrainer:
         seed: int = 0,
         adapting: bool = False,
     ) -> None:
-        """When `adapting`, the outputs and priors are those of `start`, and steps are small."""
+        """When `adapting`, the outputs and priors are those of `start`."""
         torch.manual_seed(seed)
         torch.set_num_threads(local_threads())
         self.lessons, self._sizes, self._seed, self.losses = lessons, sizes, seed, list[float]()

@@ -7,6 +7,7 @@ workers never changes a model.
 import os
 import threading
 import time
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager
@@ -49,6 +50,8 @@ def workers(jobs: int, cluster: str | None = None) -> Iterator[None]:
             client.run(_one_thread)
             stack.enter_context(parallel_config("dask", n_jobs=-1))
         else:
+            # joblib replaces a worker whose memory grows, as it does on loading the encoder.
+            warnings.filterwarnings("ignore", "A worker stopped while some jobs")
             own = {"inner_max_num_threads": 1, "initializer": _end_with, "initargs": (os.getpid(),)}
             stack.enter_context(parallel_config("loky", n_jobs=jobs, **own))
         try:

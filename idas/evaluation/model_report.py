@@ -94,7 +94,7 @@ def model_report(bundle: Bundle, name: str, phones: Sequence[str] = ()) -> Repor
     symbols, owners = _symbols(language), [state["phone"] for state in states]
     if unknown := [phone for phone in phones if phone not in owners]:
         raise ValueError(f"there is no phone {unknown[0]!r}: choose from {' '.join(symbols[1:])}")
-    report.table([{key.replace("_", " ").capitalize(): v for key, v in summary(bundle).items()}])
+    report.table([{"Setting": key, "Value": value} for key, value in summary(bundle).items()])
     _curves(report, bundle.training.get("curves", {}))
     _sizes(report, states)
     report.heading("Which contexts were tied")

@@ -23,7 +23,10 @@ from idas.recognition.training.recipe import Recipe, Sizes
 from idas.recognition.training.trainer import padded
 from idas.recognition.vocabulary import Vocabulary
 
-SIZES = {"neural": Sizes(2000, 2, 2, epochs=3), "classic": Sizes(8000, 2, 2, checks=1000)}
+SIZES = {
+    "neural": Sizes(2000, 2, 2, epochs=4, checks=200),
+    "classic": Sizes(8000, 2, 2, checks=1000),
+}
 ONE_IN = 4  # Speakers, or callers, held back.
 LINE = 0.5  # Recordings of calls have been through a line already.
 MOST_CALLS = 5000

@@ -16,7 +16,8 @@ def _common_voice(path: Path, header: Header) -> Iterator[dict[str, str]]:
     names = list(map(column_name, header.cells))
     for number, line in enumerate(lines(path), 1):
         if number > header.line and line.strip():
-            row = dict(zip(names, map(str.strip, line.split("\t")), strict=False))
+            cells = (cell.strip().strip('"') for cell in line.split("\t"))
+            row = dict(zip(names, cells, strict=False))
             if not row.keys() >= set(_COMMON_VOICE):
                 raise CorpusError(f"{path}, line {number}: needs {', '.join(_COMMON_VOICE)}")
             yield row
@@ -26,7 +27,7 @@ def entries(path: Path, transcribed: bool) -> Iterator[Entry]:
     header = find_header(path, lambda cell: column_name(cell) in _COLUMNS)
     names = set(map(column_name, header.cells)) if header else set()
     folder, (speaker, _, text) = path.parent / "clips", _COMMON_VOICE
-    if not names >= set(_COMMON_VOICE):
+    if speaker not in names:
         text = "answer" if "answer" in names and "text" not in names else "text"
         folder, speaker = path.parent, "speaker"
     rows = (

@@ -55,7 +55,7 @@ def test_kaldi_commands_are_never_run(make, tmp_path, command):
     assert not (tmp_path / "made").exists()
 
 
-def test_common_voice_keeps_stray_quotes_and_leaves_its_test_set_alone(make, read):
+def test_common_voice_survives_stray_quotes_and_leaves_its_test_set_alone(make, read):
     header = "client_id\tpath\tsentence_id\tsentence\tup_votes\n"
     for name in "ab":
         make(f"cv/clips/{name}.mp3")
@@ -63,7 +63,7 @@ def test_common_voice_keeps_stray_quotes_and_leaves_its_test_set_alone(make, rea
     folder = make(
         "cv/train.tsv", header + 'ana\ta.mp3\t1\t"Hola, dijo\t2\nbob\tb.mp3\t2\tAdiós"\t2\n'
     ).parent
-    assert [row[:2] for row in read(folder)] == [("ana", '"Hola, dijo'), ("bob", 'Adiós"')]
+    assert [row[:2] for row in read(folder)] == [("ana", "Hola, dijo"), ("bob", "Adiós")]
 
 
 def test_librispeech(make, read, tmp_path):
