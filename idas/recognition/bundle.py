@@ -1,6 +1,7 @@
 """A model bundle: a folder of arrays, and one JSON file with the format's version."""
 
 import json
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
@@ -49,6 +50,11 @@ class Calibration:
     second_opinion: Fusion | None
     accept: float  # The confidence from which an answer is used unconfirmed.
 
+    @property
+    def checksum(self) -> int:
+        """The arrays' files have their own, but a changed digit in JSON would go unseen."""
+        return zlib.crc32(json.dumps(asdict(self), sort_keys=True).encode())
+
 
 @dataclass(frozen=True)
 class Bundle:
@@ -79,6 +85,7 @@ class Bundle:
             "profile": self.profile,
             "phones": load_language(self.language).phones,
             "calibration": asdict(self.calibration),
+            "checksum": self.calibration.checksum,
             "training": self.training,
         }
         text = json.dumps(description, indent=1, ensure_ascii=False)
@@ -100,6 +107,8 @@ class Bundle:
             if described["phones"] != load_language(code).phones:
                 raise BundleError(f"{folder}: trained on other phones than its language now has")
             calibration = msgspec.convert(described["calibration"], Calibration)
+            if described.get("checksum", calibration.checksum) != calibration.checksum:
+                raise ValueError("its calibration is not as it was saved")
             training = dict(described["training"])
         parts: dict[str, Any] = {}
         for part, kind in _PARTS.items():
