@@ -54,6 +54,10 @@ class _Text:
                     prior = log(self.belief.expected[kind][form])
                     yield Arc(start, end, kind, index.forms[form], _SLIP - rank**2, prior)
 
+    def _has_neighbour(self, at: int) -> bool:
+        beside = self.tokens[max(0, at - 1) : at] + self.tokens[at + 1 : at + 2]
+        return any(token and token not in self.grammar.words for token in beside)
+
     def _token(self, at: int, forgiving: bool) -> Iterator[Arc]:
         """Token k lies between points 2k and 2k + 2. The point between is for a clitic: Mary's."""
         token, case, fillers = self.tokens[at], self.cases[at], self.grammar.fillers
@@ -75,7 +79,9 @@ class _Text:
             whole = stop < end or at not in self.marked or len(stems) == 1
             yield from names * whole
             common = stem in fillers and case <= 0
-            if not own and whole and not fit and not (common and case < 0):
+            # A listed name may be a stranger's other name, but only beside that one: Mike Peter.
+            accounted = (common and case < 0) or (names and not self._has_neighbour(at))
+            if not own and whole and not fit and not accounted:
                 strange = _UNKNOWN_NAME + _WRONG_CASE * (common or case < 0)
                 yield Arc(start, stop, STRANGER, STRANGE, 0.0, strange)
                 if forgiving and not names and not common:

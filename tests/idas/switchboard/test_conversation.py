@@ -157,6 +157,15 @@ def test_a_change_to_the_directory_counts_at_once(load, db, talk):
             assert outcome(talk(request, directory=directory)[0]) == "connect connect 2"
 
 
+def test_a_nickname_that_fits_one_listing_is_enough(load, db, talk):
+    load("first_name,surname,phone\nMichael,White,1\nMary,White,2\nPeter,Novak,3\n")
+    with Directory(db) as directory:
+        alone, paired = (
+            talk(f"talk to {n}", directory=directory)[0] for n in ("Mike", "Mike Peter")
+        )
+    assert (outcome(alone), outcome(paired)) == ("connect connect 1", "ask")
+
+
 def test_m_is_a_woman_where_h_is_a_man(load, db, talk):
     load("nombre,apellidos,sexo,teléfono\nAna,Gil,M,1\nLuis,Gil,H,2\n", "es")
     with Directory(db) as directory:
