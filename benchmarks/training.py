@@ -12,6 +12,7 @@ import sys
 import tempfile
 import time
 from collections import defaultdict
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -43,10 +44,10 @@ def idas(*arguments: object) -> tuple[str, float, float]:
     with tempfile.TemporaryFile("w+") as out:
         process = psutil.Popen([sys.executable, "-m", "idas", *map(str, arguments)], stdout=out)
         while process.poll() is None:
-            family = psutil.process_iter(["pid", "ppid", "memory_info"])
-            own = (p.info for p in family if process.pid in (p.info["pid"], p.info["ppid"]))
-            peak = max([peak, *(info["memory_info"].rss for info in own if info["memory_info"])])
-            time.sleep(0.5)
+            with suppress(psutil.NoSuchProcess):
+                peak = max(peak, *(p.memory_info().rss for p in (process, *process.children())))
+            with suppress(psutil.TimeoutExpired):
+                process.wait(1)
         if process.returncode:
             raise subprocess.CalledProcessError(process.returncode, arguments[0])
         out.seek(0)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from acoustic.mixtures import Indices, Mixtures, SemiContinuous
-from acoustic.training.parallel import summed
+from acoustic.training.parallel import on_threads, summed
 from acoustic.training.splitting import MixtureEstimator, growth
 from acoustic.training.statistics import Aligned, Batch, Moments, sums_by
 
@@ -51,7 +51,8 @@ def reweighted(data: Aligned, model: SemiContinuous, parents: Indices) -> SemiCo
 def fit_semi_continuous(data: Aligned, states: int, codewords: int, seed: int) -> SemiContinuous:
     """Pool the states' own Gaussians as the codebook, then let every state weigh all of them."""
     estimator = MixtureEstimator.single(data, states, seed)
-    estimator.grow(data, growth(states, codewords))
+    with on_threads():
+        estimator.grow(data, growth(states, codewords))
     own = estimator.mixtures
     size = len(own.weights)
     weights = np.full((size, states), 0.3 / size, np.float32)

@@ -10,11 +10,12 @@ import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from functools import reduce
 from typing import Any, TypeVar
 
 from joblib import Parallel, delayed, effective_n_jobs, parallel_config
+from joblib.parallel import get_active_backend
 from threadpoolctl import threadpool_limits
 
 Result = TypeVar("Result")
@@ -67,14 +68,16 @@ def local_threads() -> int:
     return int(min(effective_n_jobs(None), os.cpu_count() or 1))
 
 
-def on_threads() -> AbstractContextManager[Any]:
-    """For data that is in memory already, and kernels that release the interpreter."""
+def on_threads(even_on_a_cluster: bool = False) -> AbstractContextManager[Any]:
+    """For kernels that release the interpreter. Threads send no arrays to each other."""
+    if "Dask" in type(get_active_backend()[0]).__name__ and not even_on_a_cluster:
+        return nullcontext()
     return parallel_config("threading", n_jobs=local_threads())
 
 
 def spread(function: Callable[..., Result], items: Iterable[Any], *same: Any) -> Iterator[Result]:
     """`function(item, *same)` for each item, in order."""
-    run = Parallel(return_as="generator", max_nbytes=None)
+    run = Parallel(return_as="generator", max_nbytes=None, batch_size=1)
     return iter(run(delayed(function)(item, *same) for item in items))
 
 

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, pairwise
 
 import numpy as np
 from msgspec.structs import replace
@@ -43,7 +43,7 @@ VARIANTS: dict[str, dict[str, str]] = {
     "CD-C, proportional mixtures": {"mixtures": "proportional"},
     "CI-C, proportional mixtures": {"models": "CI-C", "mixtures": "proportional"},
 }
-_SHORTEST, _AT_ONCE = 4, 125
+_SHORTEST, _AT_ONCE = 4, 250
 _EXCERPTS_FOR_A_WORD = 6
 log = logging.getLogger(__name__)
 
@@ -98,24 +98,37 @@ def _words(
 
 
 def _hits(rows: range, words: _Words, model: Verifier, sizes: Sequence[int]) -> list[list[bool]]:
-    """Every entry is scored, so that no preselector comes between the models."""
-    ends = np.searchsorted(words.owners, sizes)
-    graph, hits = word_list(words.pronunciations[: ends.max()], model.tying), []
+    """No preselector comes between the models: a word is right only if no entry at all beats it.
+
+    The list is scored a thousand at a time, and the answers are all in the first thousand.
+    """
+    edges = np.unique(np.searchsorted(words.owners, range(0, max(sizes) + 1, SMALL)))
+    graphs = [word_list(words.pronunciations[a:b], model.tying) for a, b in pairwise(edges)]
+    hits = []
     for row in rows:
-        totals = graph.end_scores((model.shared or model.mixtures).score(words.frames[row]))
-        hits.append([words.owners[totals[:end].argmax()] in words.right[row] for end in ends])
+        scores = (model.shared or model.mixtures).score(words.frames[row])
+        totals = graphs[0].end_scores(scores)
+        right = words.owners[totals.argmax()] in words.right[row]
+        rivals = ~np.isin(words.owners, words.right[row])
+        unbeaten = right and all(
+            graph.end_scores(scores)[rivals[a:b]].max(initial=-np.inf) <= totals.max()
+            for graph, (a, b) in zip(graphs[1:], pairwise(edges[1:]), strict=True)
+        )
+        hits.append([right, unbeaten][: len(sizes)])
     return hits
 
 
 def _result(name: str, model: Verifier, sets: dict[str, _Words]) -> Result:
-    sizes = [SMALL, LARGE] if VARIANTS[name].keys() <= {"models"} else [SMALL]
-    hits: dict[int, dict[str, list[bool]]] = {size: {} for size in sizes}
+    hits: dict[int, dict[str, list[bool]]] = {}
     for title, words in sets.items():
+        # As in the paper, the large list is for testing the kinds of model.
+        large = VARIANTS[name].keys() <= {"models"} and title != TRAINING
+        sizes = [SMALL, LARGE] if large else [SMALL]
         every = range(len(words.frames))
         jobs = [every[start : start + _AT_ONCE] for start in every[::_AT_ONCE]]
         done = progress(spread(_hits, jobs, words, model, sizes), f"{title} words", len(jobs))
         for size, own in zip(sizes, np.concatenate(list(done)).T, strict=True):
-            hits[size][title] = own.tolist()
+            hits.setdefault(size, {})[title] = own.tolist()
     gaussians = model.shared.codebook if model.shared else model.mixtures
     parameters = (model.shared or model.mixtures).parameters
     return Result(

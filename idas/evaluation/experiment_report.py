@@ -89,7 +89,10 @@ def claims(experiment: Experiment) -> list[dict[str, str]]:
             for side, own in ((TRAINING, claim.training), (TEST, claim.test))
             if own
         )
-        changes = {name: _change(worse[name], better[name]) for name in better}
+        changes = {
+            name: _change(worse[name], better[name]) if name in better else ""
+            for name in results[BASELINE].hits[SMALL]
+        }
         rows.append({"Errors saved by": claim.title, "The paper": "; ".join(paper), **changes})
     return rows
 

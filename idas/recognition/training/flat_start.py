@@ -2,7 +2,7 @@
 
 import heapq
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from acoustic.training.discriminant import fit_projection
 from acoustic.training.parallel import on_threads, spread
 from acoustic.training.splitting import MixtureEstimator
 from acoustic.training.statistics import Stretch
+from acoustic.viterbi import Graph
 from idas.progress import progress
 from idas.recognition.training.corpus import Corpus, Part
 from idas.recognition.training.transcripts import Transcript, transcripts
@@ -61,13 +62,27 @@ def _clips(chosen: tuple[Part, list[int]], language: Language) -> list[_Clip]:
     return [(transcript, cepstra(u.samples())) for transcript, u in pairs if transcript]
 
 
-def _realigned(clips: list[_Clip], model: Mixtures) -> Indices:
-    return np.concatenate([transcript.states(frames, model) for transcript, frames in clips])
+@dataclass(frozen=True)
+class _Group:
+    """One job's clips. Their frames are one array, which is quick to send."""
+
+    graphs: list[Graph]
+    ends: Indices
+    frames: Matrix
+
+    @classmethod
+    def of(cls, clips: list[_Clip]) -> "_Group":
+        ends = np.cumsum([len(features) for _, features in clips])
+        return cls([t.graph for t, _ in clips], ends, np.concatenate([f for _, f in clips]))
+
+    def realigned(self, model: Mixtures) -> Indices:
+        clips = zip(self.graphs, np.split(self.frames, self.ends[:-1]), strict=True)
+        paths = ((g, g.best_path(model.score(frames, g.used_states))[1]) for g, frames in clips)
+        return np.concatenate([graph.states[nodes] for graph, nodes in paths])
 
 
-def _stretches(groups: list[list[_Clip]], labels: list[Indices]) -> list[list[Stretch]]:
-    joined = (np.concatenate([frames for _, frames in group]) for group in groups)
-    return [[Stretch(*pair)] for pair in zip(joined, labels, strict=True)]
+def _stretches(groups: list[_Group], labels: list[Indices]) -> list[list[Stretch]]:
+    return [[Stretch(group.frames, own)] for group, own in zip(groups, labels, strict=True)]
 
 
 def flat_start(corpus: Corpus, speakers: Collection[str], language: Language, seed: int) -> Aligner:
@@ -75,18 +90,21 @@ def flat_start(corpus: Corpus, speakers: Collection[str], language: Language, se
     sample = _sample(corpus, speakers, seed).items()
     if not (clips := [clip for own in spread(_clips, sample, language) for clip in own]):
         raise ValueError("no recording has a text that fits its length")
-    raw = [clips[job::_JOBS] for job in range(min(_JOBS, len(clips)))]
-    labels = [np.concatenate([t.evenly(features) for t, features in group]) for group in raw]
-    deltas, states = delta_projection(), POSITIONS * len(language.units) - 1
-    deltas /= np.concatenate([features @ deltas for _, features in clips]).std(axis=0) + 1e-6
+    shares = [clips[job::_JOBS] for job in range(min(_JOBS, len(clips)))]
+    labels = [np.concatenate([t.evenly(features) for t, features in own]) for own in shares]
+    raw, states = list(map(_Group.of, shares)), POSITIONS * len(language.units) - 1
+    del clips, shares
+    deltas = delta_projection()
+    deltas /= np.concatenate([group.frames @ deltas for group in raw]).std(axis=0) + 1e-6
     projection = Projection(deltas, np.zeros(deltas.shape[1], np.float32))
-    with on_threads():
-        for turn, size in enumerate(progress(_GAUSSIANS, "Flat start", len(_GAUSSIANS))):
+    for turn, size in enumerate(progress(_GAUSSIANS, "Flat start", len(_GAUSSIANS))):
+        with on_threads(even_on_a_cluster=True):
             if turn == _DISCRIMINANT_FROM:
                 projection = fit_projection(_stretches(raw, labels), states, 40)
             if turn in (0, _DISCRIMINANT_FROM):
-                groups = [[(t, projection(features)) for t, features in group] for group in raw]
+                groups = [replace(group, frames=projection(group.frames)) for group in raw]
                 estimator = MixtureEstimator.single(_stretches(groups, labels), states, seed)
             estimator.grow(_stretches(groups, labels), [round(size * states)])
-            labels = list(spread(_realigned, groups, estimator.mixtures))
+        if turn + 1 < len(_GAUSSIANS):
+            labels = list(spread(_Group.realigned, groups, estimator.mixtures))
     return Aligner(projection, estimator.mixtures)

@@ -37,7 +37,7 @@ from spelling.letters import LetterModels
 from spelling.training import train_letters
 
 LIST = 10_000
-_SPELLED_CLIPS = 6000
+_SPELLED_CLIPS = 3000
 log = logging.getLogger(__name__)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from acoustic.audio import FRAME, Matrix
 from acoustic.cepstra import CEPSTRA, REACH
 from acoustic.graphs import Network
-from acoustic.mixtures import Indices, Mixtures
+from acoustic.mixtures import Indices
 from acoustic.topology import SILENCE, expand, phone_states
 from idas.recognition.training.corpus import Utterance
 from lexicon.language import PAUSE, Language
@@ -72,10 +72,6 @@ class Transcript:
         shares = np.arange(count) * len(self.plain_states) // count
         states[loud[0] : loud[-1] + 1] = np.array(self.plain_states)[shares]
         return states
-
-    def states(self, frames: Matrix, model: Mixtures) -> Indices:
-        scores = model.score(frames, self.graph.used_states)
-        return self.graph.states[self.graph.best_path(scores)[1]]
 
     def align(self, scores: Matrix) -> Alignment | None:
         """From the scores of all the context-independent states."""

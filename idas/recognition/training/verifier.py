@@ -10,7 +10,7 @@ from acoustic.mixtures import Indices, Mixtures, SemiContinuous
 from acoustic.topology import POSITIONS, Tying, independent_tying, parent_states
 from acoustic.training.clustering import Distance, tie_further, tie_states
 from acoustic.training.codebook import fit_semi_continuous, reweighted
-from acoustic.training.parallel import spread
+from acoustic.training.parallel import on_threads, spread
 from acoustic.training.splitting import (
     MixtureEstimator,
     Priority,
@@ -75,7 +75,8 @@ def _tying(shards: Sequence[Shard], units: int, states: int, distance: Distance)
 
 def _grow(estimator: MixtureEstimator, data: list[Batch], gaussians: int) -> None:
     sizes = growth(len(estimator.owners), max(gaussians, len(estimator.owners)))
-    estimator.grow(data, progress(sizes, "Growing mixtures", len(sizes)))
+    with on_threads():
+        estimator.grow(data, progress(sizes, "Growing mixtures", len(sizes)))
 
 
 def _shared(shards: Sequence[Shard], tying: Tying, gaussians: int, seed: int) -> SemiContinuous:
