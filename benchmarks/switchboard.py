@@ -33,7 +33,7 @@ from recipes.switchboard_trials import SIZES
 
 LANGUAGES = "en", "es"
 SETS = (500, "clean"), (500, "noisy"), (50_000, "clean"), (500, "typed")
-_REAL_SURNAMES, _CHATTER, _TIMED = 100, 60, 12
+_COMPARED, _REAL_SURNAMES, _CHATTER, _TIMED = 30, 100, 40, 8
 
 
 def directory(chosen: argparse.Namespace, code: str, size: int) -> Directory:
@@ -68,7 +68,7 @@ def whisper(chosen: argparse.Namespace) -> None:
         recognizer, listings = Recognizer(code), directory(chosen, code, SIZES[0])
         for name in ("clean", "noisy"):
             callers = spaced(
-                [c for c in read_callers(chosen.work / f"{code}-test" / name) if c.phone]
+                [c for c in read_callers(chosen.work / f"{code}-test" / name) if c.phone], _COMPARED
             )
             relays: dict[str, Callable[[Move], Move]] = {
                 "idas": lambda move: move,

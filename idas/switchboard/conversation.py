@@ -211,10 +211,11 @@ class Conversation:
             agreed = (
                 "yes" in flags and phase == "offered" and heard.belief.leaders(1) == [request.focus]
             )
-            request.belief = heard.belief
+            refused_before = set(request.belief.refused).intersection(heard.belief.leaders(1))
+            sure, request.belief = self._is_sure(heard) and not refused_before, heard.belief
             if not agreed:
                 request.focus, request.phase = None, ""
-            return {"named", *["yes"] * agreed, *["sure"] * self._is_sure(heard)}
+            return {"named", *["yes"] * agreed, *["sure"] * sure}
         denied = {name: value for name, value in heard.best.attributes if name.startswith(NOT)}
         refused = "no" in flags and phase != "served" and not services
         if refused or (denied and "no" in flags):
@@ -231,11 +232,13 @@ class Conversation:
 
     def _is_sure(self, heard: Understanding) -> bool:
         """A caller who repeats an unlisted name may well hit on one that sounds like it."""
-        beyond_doubt = heard.typed and dict(heard.belief.known).keys() >= set(NAMES[:2])
+        beyond_doubt = heard.typed and dict(heard.best.attributes).keys() >= set(NAMES[:2])
         return heard.plain >= _LIMITS.sure and (beyond_doubt or not self._request.missed)
 
     def _separator(self) -> str:
         belief = self._request.belief
+        if set(belief.refused).issuperset(belief.roster.match(belief.known).rows.tolist()):
+            return ""  # Nobody is left who fits what the question would take as understood.
         gains = {
             slot: separator.known * belief.entropy(slot)
             for slot, separator in POLICY.separators.items()

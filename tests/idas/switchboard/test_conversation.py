@@ -40,7 +40,7 @@ def outcome(reply):
         ("Helen Smith|no, not Helen, Peter|yes", "connect connect 510"),
         ("Helen Smith|not Helen|yes", "connect connect 510"),
         ("Helen Smith|no, her room", "tell room 509"),
-        ("Helen Smith|no|Helen Smith", "connect connect 509"),
+        ("Helen Smith|no|Helen Smith", "ask connect 509"),
         ("Helen, no, Peter Lindqvist", "connect connect 511"),
         ("Smith|I don't know|no|yes", "connect connect 510"),
         ("Mary|Peter Smith", "connect connect 510"),
