@@ -4,9 +4,28 @@ from pathlib import Path
 
 import numpy as np
 import onnx
+from numpy.typing import NDArray
 
 from acoustic.whisper.onnx_graph import Builder, Weights
 from acoustic.whisper.shape import HEAD, HEADS, LAYERS
+
+_BLOCK = 64  # Weights that share a step.
+
+
+class _FourBits(Builder):
+    """A step reads every weight for one token, so its time goes by their size."""
+
+    def level(self, x: str) -> tuple[str, str]:
+        return x, ""
+
+    def product(self, levelled: tuple[str, str], matrix: NDArray[np.float32]) -> str:
+        blocks = matrix.reshape(len(matrix), -1, _BLOCK)
+        peaks = np.take_along_axis(blocks, np.abs(blocks).argmax(axis=2, keepdims=True), axis=2)
+        steps = np.where(peaks == 0, np.float32(1), peaks / -8)
+        whole = np.clip(np.rint(blocks / steps) + 8, 0, 15).astype(np.uint8)
+        inputs = levelled[0], whole[..., ::2] | whole[..., 1::2] << 4, steps.ravel()
+        sizes = {"N": matrix.shape[0], "K": matrix.shape[1], "bits": 4, "block_size": _BLOCK}
+        return self.op("MatMulNBits", *inputs, domain="com.microsoft", accuracy_level=4, **sizes)
 
 
 def _heads(b: Builder, rows: str, order: tuple[int, int, int]) -> str:
@@ -30,7 +49,7 @@ def write_step(weights: Weights, path: Path) -> None:
 
     Outputs: the `logits` after the last token, then the keys and values of all P + N tokens.
     """
-    b = Builder(lambda name: weights(f"model.decoder.{name}"))
+    b = _FourBits(lambda name: weights(f"model.decoder.{name}"))
     x, mask, bias = b.input("tokens"), b.input("mask"), b.input("bias")
     for layer in range(LAYERS):
         name = f"layers.{layer}.self_attn"

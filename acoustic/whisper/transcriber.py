@@ -14,7 +14,7 @@ from acoustic.whisper import store
 from acoustic.whisper.encoder import Encoded
 from acoustic.whisper.shape import LAYERS, WIDTH
 
-_CONVERSION = 1  # Raise this when the graphs change.
+_CONVERSION = 2  # Raise this when the graphs change.
 _TOKENS_A_FRAME, _SPARE_TOKENS = 0.18, 6  # Nobody speaks faster, so more is a hallucination.
 _LONGEST_LOOP, _LOOPS = 8, 3
 _KEPT = [f"{kind}{layer}" for layer in range(LAYERS) for kind in "kv"]

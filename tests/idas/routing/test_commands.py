@@ -80,17 +80,19 @@ def recordings(folder, speak, frames):
 
 
 @pytest.mark.parametrize(
-    "options", [["--profile=classic", "--language=en", "--method=default,papers"], []]
+    ("profile", "options"),
+    [
+        ("classic", ["--language=en", "--method=default,papers"]),
+        ("neural", ["--method=speech,phones,words"]),
+    ],
 )
 def test_recordings_train_a_router_that_plays_its_reasons(
-    run, speak, recognizer, write, tmp_path, options
+    run, speak, recognizer, write, tmp_path, profile, options
 ):
-    recognizer("en", "classic" if options else "neural")
-    if not options:
-        options = ["--method=speech,phones,words"]
+    recognizer("en", profile)
     out, snippets = tmp_path / "model", tmp_path / "snippets"
     calls = recordings(tmp_path / "train", speak, FRAMES)
-    (trained,) = run("train", calls, "--out", out, "--json", *options)
+    (trained,) = run("train", calls, "--out", out, "--json", "--profile", profile, *options)
     assert trained["language"] == "en"
     new = recordings(tmp_path / "test", speak, ["make it {}"])
     run("evaluate", "--model", out, new, "--report", tmp_path / "report.html")
@@ -101,6 +103,6 @@ def test_recordings_train_a_router_that_plays_its_reasons(
     assert [line["route"] for line in good] == list(DRINKS)
     assert (bad["route"], "not audio" in bad["error"]) == (None, True)
     assert 0.1 < soundfile.info(good[0]["reasons"][-1]["snippet"]).duration < 1.5
-    if "--profile=classic" in options:
+    if profile == "classic":
         refusal = run("predict", "--model", out, write("text\ntea\n"), status=1)
         assert "cannot route text" in refusal
