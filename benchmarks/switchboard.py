@@ -33,7 +33,7 @@ from recipes.switchboard_trials import SIZES
 
 LANGUAGES = "en", "es"
 SETS = (500, "clean"), (500, "noisy"), (50_000, "clean"), (500, "typed")
-_COMPARED, _REAL_SURNAMES, _CHATTER, _TIMED = 30, 100, 40, 8
+_COMPARED, _REAL_SURNAMES, _CHATTER, _TIMED = 25, 100, 40, 8
 
 
 def directory(chosen: argparse.Namespace, code: str, size: int) -> Directory:

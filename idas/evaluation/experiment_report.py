@@ -77,7 +77,7 @@ def rates(experiment: Experiment, size: int) -> list[dict[str, str]]:
 
 def _change(before: list[bool], after: list[bool]) -> str:
     fewer = 1 - after.count(False) / before.count(False) if False in before else np.nan
-    return f"{fewer:.0%}, {Paired.of(before, after)}".removeprefix("nan%, ")
+    return f"{fewer:z.0%}, {Paired.of(before, after)}".removeprefix("nan%, ")
 
 
 def claims(experiment: Experiment) -> list[dict[str, str]]:
@@ -129,7 +129,8 @@ def experiment_report(experiment: Experiment) -> Report:
     report.heading("The paper's claims")
     report.text(
         "Each cell has the share of errors saved, then McNemar's exact test on the words gained "
-        "and lost. No correction is made for the number of tests."
+        "and lost. No correction is made for the number of tests, nor for a spoken word that "
+        "comes twice, through different lines."
     )
     report.table(claims(experiment))
     for size in (SMALL, LARGE):

@@ -19,6 +19,7 @@ _CUES = {(cue, named) for cue in ("connect", "want") for named in ("person", "un
 # The words outside any concept that a plain request may have, with one item and with more. Beyond
 # them, the name may be only mentioned. A request asks outright, or hints, or is a bare name.
 _OUTRIGHT, _HINTED, _BARE = (3.1, 8.0), (1.1, 4.6), (0.6, 2.1)
+_CHATTER = 2.5  # With this many more, speech is chatter: a long sentence always has a name in it.
 _PHONES_A_WORD = 4
 _SLIP = -4.5  # A typed name that fits worse than this is a guess.
 # Offering a wrong name costs a turn, and calling one costs more. So before a listing counts as
@@ -46,19 +47,22 @@ def _spare_words(filler: Arc, grammar: Grammar) -> float:
     return 0.5 if filler.text in grammar.words else 1.0
 
 
-def _is_plain(reading: Phrase, grammar: Grammar, informing: bool) -> bool:
-    """Whether it is safe to act on unconfirmed."""
+def _excess(reading: Phrase, grammar: Grammar, informing: bool) -> float:
+    """How many more spare words it has than a plain request may."""
     given = dict(reading.attributes)
-    unanswered = "question" in given and not informing  # We missed what is wanted.
-    mistyped = any(a.kind in SLOTS and not a.phones and a.fit < _SLIP for a in reading.arcs)
-    if unanswered or mistyped or DOUBT in given:
-        return False
     spare = sum(_spare_words(filler, grammar) for filler in reading.fillers)
     concepts = [concept for concept in reading.concepts if concept != "polite"]
     outright = informing or concepts[-1:] == ["there"] or _CUES & set(pairwise(concepts))
     hinted = not given.keys().isdisjoint(("connect", "request"))
     allowed = _OUTRIGHT if outright else _HINTED if hinted else _BARE
-    return spare <= allowed[len(given.keys() & SLOTS) > 1]
+    return spare - allowed[len(given.keys() & SLOTS) > 1]
+
+
+def _is_doubtful(reading: Phrase, informing: bool) -> bool:
+    given = dict(reading.attributes)
+    unanswered = "question" in given and not informing  # We missed what is wanted.
+    mistyped = any(a.kind in SLOTS and not a.phones and a.fit < _SLIP for a in reading.arcs)
+    return unanswered or mistyped or DOUBT in given
 
 
 def words_of(reading: Phrase, grammar: Grammar) -> str:
@@ -94,10 +98,13 @@ def weigh(
         slots, weight, belief = slots_in(reading.attributes), exp(reading.score - top), searched
         if exp(promise - top) < _NEGLIGIBLE:
             continue
+        excess = _excess(reading, grammar, informing(reading))
+        if excess > _CHATTER and any(arc.phones for arc in reading.arcs):
+            slots, weight = (), exp(promise - top)
         if slots:
             belief, weight = held(reading), weight / searched.apart(slots)
             ways, absent = belief.explain(slots)
-            is_plain = _is_plain(reading, grammar, informing(reading))
+            is_plain = excess <= 0 and not _is_doubtful(reading, informing(reading))
             for way in ways:
                 chances[way.match.rows] += weight * way.match.shares
                 plain[way.match.rows] += is_plain * weight * way.match.shares
