@@ -1,6 +1,9 @@
 """Audio files in, 8 kHz mono samples out."""
 
+import io
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -92,15 +95,26 @@ def _read(file: soundfile.SoundFile, piece: Piece, longest: float) -> Samples:
     return to_line_rate(samples, file.samplerate)
 
 
+@contextmanager
+def _blaming(name: object) -> Iterator[None]:
+    try:
+        yield
+    except soundfile.LibsndfileError as error:
+        raise AudioError(f"{name}: not audio, or damaged ({error.error_string})") from error
+    except (AudioError, OSError, TypeError) as error:
+        raise AudioError(f"{name}: {error}") from error
+
+
 def read_audio(
     path: str | Path, longest: float = LONGEST_ANSWER, piece: Piece | None = None
 ) -> Samples:
     """Read any file that soundfile can. One past `longest` seconds is refused undecoded."""
     piece = piece or Piece()
-    try:
-        with _open(Path(path), piece.coding) as file:
-            return _read(file, piece, longest)
-    except soundfile.LibsndfileError as error:
-        raise AudioError(f"{path}: not audio, or damaged ({error.error_string})") from error
-    except (AudioError, OSError, TypeError) as error:
-        raise AudioError(f"{path}: {error}") from error
+    with _blaming(path), _open(Path(path), piece.coding) as file:
+        return _read(file, piece, longest)
+
+
+def decode_audio(content: bytes, longest: float = LONGEST_ANSWER) -> Samples:
+    """As `read_audio`, from a file's bytes."""
+    with _blaming("the audio"), soundfile.SoundFile(io.BytesIO(content)) as file:
+        return _read(file, Piece(), longest)

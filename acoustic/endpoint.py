@@ -4,16 +4,17 @@ Each band is compared with its own recent floor, so steady noise of any level or
 ignored, and speech counts in whichever bands the noise leaves free.
 """
 
-from dataclasses import dataclass, field
 from typing import Any
 
+import numba
 import numpy as np
 from numpy.typing import NDArray
 
 from acoustic.audio import RATE, Matrix, Samples
-from acoustic.spectrum import HOP, WINDOW, mel_filters, power
+from acoustic.spectrum import FOURIER, HOP, WINDOW, mel_filters, power
 
-_FILTERS = mel_filters(8, 150, 3700)
+_BANDS = 8
+_FILTERS = np.ascontiguousarray(mel_filters(_BANDS, 150, 3700).T)
 _SMOOTHING = 5  # Windows of 10 ms, like the next two.
 _FLOOR_MEMORY = 150
 _SHORTEST_SPEECH = 9  # Smoothing spreads a click over seven.
@@ -22,80 +23,141 @@ _QUIETEST = 1e-6  # Band energy of about -80 dBFS: a digitally silent line has n
 _TONE_SHARE = 0.985
 _SPLASH = 6  # Windows at the two ends of a tone that do not look like one.
 MARGIN = 0.25  # Seconds kept on each side, for the weak consonants that noise hides.
+# The counters that turn each window's prominence into the span of the speech, in windows.
+_START, _END, _SEEN, _RUN, _LOUD, _NOT_TONES = range(6)
+_LAG = _SMOOTHING // 2 + 1
+Spans = NDArray[np.int64]
 
 
-def _is_tone(spectra: Matrix) -> NDArray[np.bool_]:
-    """Whether two spectral lines, as in a key press or a busy signal, hold all the energy."""
-    rest = spectra.copy()
-    for _ in range(2):
-        around = rest.argmax(axis=1)[:, None] + np.arange(-2, 3)
-        np.put_along_axis(rest, np.clip(around, 0, rest.shape[1] - 1), 0, axis=1)
-    return rest.sum(axis=1) < (1 - _TONE_SHARE) * spectra.sum(axis=1)
+def _no_speech_yet() -> Spans:
+    return np.array([-1, 0, _LAG, 0, 0, 0])
 
 
-def _smooth(bands: Matrix) -> Matrix:
-    return np.lib.stride_tricks.sliding_window_view(bands, _SMOOTHING, axis=0).mean(axis=2)
+@numba.njit(cache=True, nogil=True, fastmath=True)
+def _describe(spectrum: Matrix, filters: Matrix, row: Matrix) -> None:
+    """Each band's energy; and last, whether two lines, as in a key press, hold all of it."""
+    for band in range(_BANDS):
+        energy = np.float32(0)
+        for k in range(len(spectrum)):
+            energy += filters[band, k] * spectrum[k]
+        row[band] = energy
+    first = second = -9
+    for turn in range(2):
+        peak, top = 0, -1.0
+        for k in range(len(spectrum)):
+            if spectrum[k] > top and abs(k - first) > 2:
+                peak, top = k, spectrum[k]
+        first, second = (first, peak) if turn else (peak, second)
+    total = rest = 0.0
+    for k in range(len(spectrum)):
+        total += spectrum[k]
+        rest += spectrum[k] * (abs(k - first) > 2 and abs(k - second) > 2)
+    row[_BANDS] = rest < (1 - _TONE_SHARE) * total
 
 
-def _prominence(bands: Matrix, floor: Matrix) -> Matrix:
-    """Decibels above the floor, in the three bands that stand out most."""
-    above = 10 * np.log10((bands + _QUIETEST) / (floor + _QUIETEST))
-    return np.sort(above, axis=1)[:, -3:].mean(axis=1)
+@numba.njit(cache=True, nogil=True)
+def _add(spans: Spans, smoothed: Matrix, floor: Matrix) -> float:
+    """Count one window in. Its prominence is the decibels above the floor, in three bands."""
+    first = second = third = 0.0
+    for band in range(_BANDS):
+        above = (smoothed[band] + _QUIETEST) / (floor[band] + _QUIETEST)
+        third = max(third, min(second, above))
+        second, first = max(second, min(first, above)), max(first, above)
+    prominence = 10 * np.log10(first * second * third) / 3
+    spans[_SEEN] += 1
+    if prominence < _CONTINUE_DB:
+        spans[_RUN] = spans[_LOUD] = spans[_NOT_TONES] = 0
+        return prominence
+    spans[_RUN] += 1
+    spans[_LOUD] += prominence >= _START_DB
+    spans[_NOT_TONES] += smoothed[_BANDS] == 0  # The splash at either end of a tone counts as one.
+    if spans[_LOUD] >= 3 and spans[_RUN] >= _SHORTEST_SPEECH and spans[_NOT_TONES] > _SPLASH:
+        if spans[_START] < 0:
+            spans[_START] = spans[_SEEN] - spans[_RUN]
+        spans[_END] = spans[_SEEN]
+    return prominence
 
 
-@dataclass
-class _Spans:
-    """Turns each window's prominence into the span of the speech, in windows."""
-
-    start: int | None = None
-    end: int = 0
-    seen: int = 0
-    _run: int = 0
-    _loud: int = 0
-    _not_tones: int = 0
-
-    def add(self, prominence: float, tone: bool) -> None:
-        self.seen += 1
-        if prominence < _CONTINUE_DB:
-            self._run = self._loud = self._not_tones = 0
-            return
-        self._run += 1
-        self._loud += prominence >= _START_DB
-        self._not_tones += not tone
-        if self._loud >= 3 and self._run >= _SHORTEST_SPEECH and self._not_tones > _SPLASH:
-            self.start = self.seen - self._run if self.start is None else self.start
-            self.end = self.seen
-
-    def cut(self, samples: NDArray[Any]) -> NDArray[Any]:
-        if self.start is None:
-            return samples[:0]
-        margin = round(MARGIN * RATE)
-        return samples[max(0, self.start * HOP - margin) : self.end * HOP + margin]
-
-
-def _steady_tones(spectra: Matrix) -> NDArray[np.bool_]:
-    """For each smoothed window: whether it is a tone, or the splash at either end of one."""
-    return np.convolve(_is_tone(spectra), np.ones(_SMOOTHING), "valid") > 0
+def _cut(spans: Spans, samples: NDArray[Any]) -> NDArray[Any]:
+    if spans[_START] < 0:
+        return samples[:0]
+    margin = round(MARGIN * RATE)
+    return samples[max(0, spans[_START] * HOP - margin) : spans[_END] * HOP + margin]
 
 
 def trim(samples: Samples) -> Samples:
     """A recording's speech, with long pauses cut short and a margin; empty if it has none."""
     if len(samples) < WINDOW + _SHORTEST_SPEECH * HOP:
         return samples[:0]
-    spectra = power(samples - samples.mean())
-    bands = _smooth(spectra @ _FILTERS)
-    spans = _Spans(seen=_SMOOTHING // 2 + 1)
-    floor = np.partition(bands, len(bands) // 20, axis=0)[len(bands) // 20]
-    prominence = _prominence(bands, floor)
-    for step in zip(prominence.tolist(), _steady_tones(spectra), strict=True):
-        spans.add(*step)
-    active = np.pad(prominence >= _CONTINUE_DB, (_SMOOTHING // 2 + 1, _SMOOTHING))
+    spectra = power(samples - samples.mean()).astype(np.float32, copy=False)
+    rows, spans = np.empty((len(spectra), _BANDS + 1), np.float32), _no_speech_yet()
+    for spectrum, row in zip(spectra, rows, strict=True):
+        _describe(spectrum, _FILTERS, row)
+    smoothed = np.lib.stride_tricks.sliding_window_view(rows, _SMOOTHING, axis=0).mean(axis=2)
+    floor = np.partition(smoothed, len(smoothed) // 20, axis=0)[len(smoothed) // 20]
+    active = np.array([_add(spans, row, floor) for row in smoothed]) >= _CONTINUE_DB
     margin = round(MARGIN * RATE / HOP)
-    near = np.convolve(active, np.ones(2 * margin + 1))[margin:] > 0
-    return spans.cut(samples)[spans.cut(np.repeat(near, HOP)[: len(samples)])]
+    near = np.convolve(np.pad(active, (_LAG, _SMOOTHING)), np.ones(2 * margin + 1))[margin:] > 0
+    return _cut(spans, samples)[_cut(spans, np.repeat(near, HOP)[: len(samples)])]
 
 
-@dataclass
+# What a live answer needs to remember. The rings are indexed by the count of windows.
+_LIVE = np.dtype(
+    [
+        ("window", "f4", WINDOW),
+        ("filled", "i8"),
+        ("windows", "i8"),
+        ("rows", "f4", (_SMOOTHING, _BANDS + 1)),
+        ("history", "f4", (_BANDS, _FLOOR_MEMORY + 1)),
+        ("peak", "f8"),
+        ("pause", "f8"),
+        ("longest", "f8"),
+    ]
+)
+
+
+@numba.njit(cache=True, fastmath=True)
+def _follow(
+    chunk: Samples, states: NDArray[np.void], spans: Spans, filters: Matrix, fourier: Matrix
+) -> bool:
+    """Take the samples window by window, until the answer is over."""
+    state, bins = states[0], len(fourier) // 2
+    spectrum = np.empty(bins, np.float32)
+    smoothed, floor = np.empty(_BANDS + 1, np.float32), np.empty(_BANDS, np.float32)
+    window = state.window
+    for sample in chunk:
+        window[state.filled] = sample
+        state.filled += 1
+        if state.filled < WINDOW:
+            continue
+        for k in range(bins):
+            real = imaginary = np.float32(0)
+            for n in range(WINDOW):
+                real += fourier[k, n] * window[n]
+                imaginary += fourier[bins + k, n] * window[n]
+            spectrum[k] = real * real + imaginary * imaginary
+        _describe(spectrum, filters, state.rows[state.windows % _SMOOTHING])
+        for n in range(WINDOW - HOP):
+            window[n] = window[n + HOP]
+        state.filled, state.windows = WINDOW - HOP, state.windows + 1
+        if state.windows < _SMOOTHING:
+            continue
+        for band in range(_BANDS + 1):
+            smoothed[band] = state.rows[:, band].sum() / _SMOOTHING
+        for band in range(_BANDS):
+            state.history[band, state.windows % (_FLOOR_MEMORY + 1)] = lowest = smoothed[band]
+            for earlier in state.history[band]:
+                lowest = min(lowest, earlier)
+            # The minimum of fluctuating noise lies about 1.5 dB under the level that `trim` takes.
+            floor[band] = 1.4 * lowest
+        state.peak = max(state.peak, _add(spans, smoothed, floor))
+        patience = state.pause * min(1.5, max(1.0, 2 - state.peak / 30))
+        silence = (spans[_START] >= 0) * (spans[_SEEN] - spans[_END]) * HOP / RATE
+        if silence >= patience or spans[_SEEN] * HOP >= state.longest * RATE:
+            return True
+    return False
+
+
 class Endpointer:
     """Listens to one answer on a live line. Call `process` until it returns True, then `speech`.
 
@@ -103,58 +165,28 @@ class Endpointer:
     stands out, because the noise then hides soft syllables.
     """
 
-    pause: float = 0.5
-    longest: float = 20.0
-    _chunks: list[Samples] = field(default_factory=list, init=False)
-    _pending: Samples = field(default_factory=lambda: np.zeros(0, np.float32), init=False)
-    _history: Matrix = field(default_factory=lambda: np.zeros((0, 8), np.float32), init=False)
-    _spans: _Spans = field(default_factory=lambda: _Spans(seen=_SMOOTHING // 2 + 1), init=False)
-    _peak: float = field(default=0.0, init=False)
-    ended: bool = field(default=False, init=False)
-
-    @property
-    def started(self) -> bool:
-        return self._spans.start is not None
-
-    @property
-    def end(self) -> int:
-        """Where the speech so far ends. It changes whenever there is more."""
-        return self._spans.end
-
-    @property
-    def silence(self) -> float:
-        """Seconds since the speech stopped; none before it starts."""
-        return self.started * (self._spans.seen - self.end) * HOP / RATE
+    def __init__(self, pause: float = 0.5, longest: float = 20.0) -> None:
+        self._state, self._spans, self._chunks = (
+            np.zeros(1, _LIVE),
+            _no_speech_yet(),
+            list[Samples](),
+        )
+        self._state[["pause", "longest"]] = pause, longest
+        self._state["history"] = 1e30
+        self.started = self.ended = False
+        self.end = 0  # Where the speech so far ends. It changes whenever there is more.
+        self.silence = 0.0  # Seconds since the speech stopped; none before it starts.
 
     def process(self, chunk: Samples) -> bool:
         """Take the next samples, of any length, and say whether the answer is over."""
-        if self.ended:
-            return True
-        self._chunks.append(chunk)
-        self._pending = np.concatenate([self._pending, chunk])
-        if len(self._pending) < WINDOW + (_SMOOTHING - 1) * HOP:
-            return False
-        spectra = power(self._pending)
-        smoothed = _smooth(spectra @ _FILTERS)
-        self._pending = self._pending[len(smoothed) * HOP :]
-        for bands, tone in zip(smoothed[:, None], _steady_tones(spectra), strict=True):
-            self._history = np.vstack([self._history[-_FLOOR_MEMORY:], bands])
-            # The minimum of fluctuating noise lies about 1.5 dB under the level that `trim` takes.
-            prominence = float(_prominence(bands, 1.4 * self._history.min(axis=0))[0])
-            self._spans.add(prominence, tone)
-            self._peak = max(self._peak, prominence)
-            if self._is_over():
-                self.ended = True
-                break
+        if not self.ended:
+            self._chunks.append(chunk)
+            self.ended = _follow(chunk, self._state, self._spans, _FILTERS, FOURIER)
+            start, self.end, seen = self._spans[: _SEEN + 1].tolist()
+            self.started, self.silence = start >= 0, (start >= 0) * (seen - self.end) * HOP / RATE
         return self.ended
-
-    def _is_over(self) -> bool:
-        if self._spans.seen * HOP >= self.longest * RATE:
-            return True
-        patience = self.pause * float(np.interp(self._peak, [15, 30], [1.5, 1.0]))
-        return self.silence >= patience
 
     def speech(self, longest: float = np.inf) -> Samples:
         """The answer so far, with a margin; empty if nothing was said."""
-        speech = self._spans.cut(np.concatenate([np.zeros(0, np.float32), *self._chunks]))
+        speech = _cut(self._spans, np.concatenate([np.zeros(0, np.float32), *self._chunks]))
         return speech[: int(min(len(speech), longest * RATE))]

@@ -9,6 +9,9 @@ HOP = 80
 WINDOW = 200
 FREQUENCIES = np.fft.rfftfreq(WINDOW, 1 / RATE)
 _HANN = np.hanning(WINDOW + 1)[:-1].astype(np.float32)
+_ROWS = np.fft.rfft(np.diag(_HANN)).T
+# The cosines, then the sines. For one window at a time, a product is quicker than calling the FFT.
+FOURIER = np.ascontiguousarray(np.r_[_ROWS.real, _ROWS.imag], np.float32)
 
 
 def power(samples: Samples) -> Matrix:

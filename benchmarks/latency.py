@@ -16,19 +16,13 @@ import numpy as np
 
 from acoustic.audio import FRAME, RATE, Samples, read_audio
 from benchmarks.common import options, print_table
+from benchmarks.crowd import speech_span
 from idas.evaluation.caller import Caller, read_callers
 from idas.telephony.audiosocket import AUDIO, CALL_ID, frame, read_frame
 from idas.telephony.stream import to_pcm
 
 CALLS, AT_ONCE = 12, 2
 _PROMPT_OVER, _INTERRUPT_AFTER = 30, 10  # Frames.
-
-
-def speech_span(samples: Samples) -> tuple[int, int]:
-    """The first frame within 20 dB of the loudest, and the one after the last."""
-    powers = (samples[: len(samples) // FRAME * FRAME].reshape(-1, FRAME) ** 2).mean(axis=1)
-    loud = np.flatnonzero(powers > powers.max() / 100)
-    return loud[0], loud[-1] + 1
 
 
 class Phone:

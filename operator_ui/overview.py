@@ -15,6 +15,7 @@ ACTIONS = (
     *("listened", "viewed_private", "edit", "add", "remove", "import", "undo", "respell"),
     *("backup", "calls_exported", "corrections_exported", "call_erased", "followed_up", "reopened"),
     *("signed_in", "password_set", "user_added", "user_changed", "user_reset", "user_removed"),
+    *("token_added", "token_removed", "restore"),
 )
 _MOST_FAILED = 12
 pages = Blueprint("overview", __name__)

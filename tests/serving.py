@@ -1,10 +1,12 @@
 """`idas serve` in a process of its own, with every kind of line."""
 
+import os
 import signal
 import socket
 import subprocess
 import sys
 import time
+import urllib.error
 import urllib.request
 from contextlib import suppress
 
@@ -16,6 +18,14 @@ def free_port(kind=socket.SOCK_STREAM):
     with socket.socket(type=kind) as probe:
         probe.bind(("127.0.0.1", 0))
         return probe.getsockname()[1]
+
+
+def eventually(condition):
+    for _ in range(400):
+        if result := condition():
+            return result
+        time.sleep(0.05)
+    raise AssertionError("it never happened")
 
 
 class Server:
@@ -42,6 +52,12 @@ class Server:
         with direct.open(urllib.request.Request(self.url + path, headers=headers)) as reply:
             return reply.read().decode()
 
+    def readiness(self):
+        try:
+            return self.get("/readyz").strip()
+        except urllib.error.HTTPError as error:
+            return error.read().decode().strip()
+
     def logged(self, wanted):
         for _ in range(200):
             if found := [c for c in CallLog(self.directory.engine).recent(100) if wanted(c)]:
@@ -50,10 +66,13 @@ class Server:
         raise AssertionError(self.log)
 
     def start(self):
+        own = os.environ | {"XDG_STATE_HOME": str(self._log.parent)}
         command = [sys.executable, "-m", "idas", "serve", f"--db={self.db}", *self._options]
         command += [f"--{line}={getattr(self, line)}" for line in ("sip", "audiosocket", "http")]
         with self._log.open("a") as log:
-            self.process = subprocess.Popen([*command, f"--settings={self._settings}"], stderr=log)
+            self.process = subprocess.Popen(
+                [*command, f"--settings={self._settings}"], stderr=log, env=own
+            )
         while self.process.poll() is None:
             with suppress(OSError):
                 return self.get("/readyz")

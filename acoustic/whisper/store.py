@@ -85,4 +85,10 @@ def session(path: Path) -> Any:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.enable_mem_pattern = False  # No two utterances have the same length.
-    return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+    try:
+        return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+    except Exception as error:  # Its errors share no class of their own.
+        raise ValueError(
+            f"{path} is missing or damaged. If its folder is in a cache, delete the folder, and "
+            "it is made again"
+        ) from error

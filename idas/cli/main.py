@@ -19,6 +19,7 @@ from idas.cli import (
     serving,
     switchboard,
     training,
+    upkeep,
 )
 from idas.cli.common import complain
 from idas.cli.logs import start_logging
@@ -38,6 +39,7 @@ def parser() -> argparse.ArgumentParser:
         serving,
         doctor,
         desk,
+        upkeep,
         training,
         evaluation,
         models,

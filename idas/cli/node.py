@@ -6,17 +6,22 @@ import logging
 import signal
 import threading
 import webbrowser
-from collections.abc import MutableMapping, Sequence
+from collections.abc import Callable, MutableMapping, Sequence
 from contextlib import AsyncExitStack, suppress
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
+from idas.api.openapi import PREFIX
+from idas.api.operations import Engine
+from idas.api.server import Api
 from idas.cli.console import Console
 from idas.cli.metrics import Metrics
 from idas.desk.accounts import Accounts
 from idas.desk.live import HEARTBEAT
 from idas.desk.log import CallLog
 from idas.desk.queue import Queue
+from idas.desk.tokens import Tokens
 from idas.dialogue.service import Application, Service
+from idas.dialogue.workers import cores
 from idas.directory.directory import Directory
 from idas.directory.listing import KINDS, DirectoryError
 from idas.recognition.recognizer import Recognizer
@@ -25,9 +30,14 @@ from idas.telephony.audiosocket import AudioSocketServer
 from idas.telephony.exchange import Exchange
 from idas.telephony.line import Line
 from idas.telephony.sip import SipServer
+from idas.telephony.stream import warm_up
 from idas.telephony.web import WebServer
 from idas.voice.voice import Voice, choose_synthesiser
 
+if TYPE_CHECKING:
+    from idas.routing.router import Router
+
+CALLS_A_CORE = {"classic": 100, "neural": 25}
 _REFRESH, _EXPIRE = 0.5, 3600.0  # Seconds between looks at the directory, and at the log.
 log = logging.getLogger(__name__)
 
@@ -46,7 +56,9 @@ class Node:
         settings: Settings,
         application: Application,
         examples: Sequence[str] = (),
+        router: Callable[[], "Router"] | None = None,
     ) -> None:
+        self._router = router
         self._directory, self._examples = directory, list(examples)
         self._log = CallLog(directory.engine, settings.operators.zone)
         self._queue = Queue(directory.engine, settings.operators)
@@ -60,15 +72,18 @@ class Node:
         voice.keep_ready(service.prompts.fixed_parts())
         self._refresh()
         self._warm_up(recognizer)
+        warm_up()
         self._application, self._metrics, self._fault = application, Metrics(), ""
         self.exchange = exchange = Exchange(
             self._answer,
             voice,
             settings.network,
-            settings.calls.most,
+            settings.calls.most or CALLS_A_CORE[recognizer.bundle.profile] * cores(),
             on_refusal=self._metrics.refused.inc,
+            is_swamped=lambda: service.workers.is_swamped,
         )
         self._metrics.watch("live_calls", "Calls in progress", lambda: exchange.live)
+        self._metrics.watch("delay_seconds", "Of the next answer", lambda: service.workers.delay)
         self._metrics.watch("database_up", "1 if it answered last time", lambda: not self._fault)
 
     async def _answer(self, line: Line) -> None:
@@ -99,8 +114,10 @@ class Node:
             await asyncio.to_thread(self._switch_model)
             try:
                 await asyncio.to_thread(self._refresh)
+                if (spool := self.service.spool) and spool.is_waiting:
+                    await asyncio.wrap_future(self.service.workers.log.submit(spool.flush))
                 self._fault = ""
-            except DirectoryError as error:
+            except (DirectoryError, OSError) as error:
                 if not self._fault:
                     log.error("%s", error)
                 self._fault = "the database does not answer"
@@ -119,8 +136,14 @@ class Node:
             try:
                 await self._queue.publish(self.service.live.values())
             except DirectoryError as error:
-                log.error("%s", error)
+                if not self._fault:
+                    log.error("%s", error)
             await asyncio.sleep(HEARTBEAT)
+
+    def _engine(self, who: str) -> Engine:
+        return Engine(
+            self._directory, self.service.recognizer, self._router() if self._router else None, who
+        )
 
     async def _start_web(
         self, stack: AsyncExitStack, port: int, transfers: MutableMapping[str, str]
@@ -129,6 +152,7 @@ class Node:
         console = Console(self._directory, service.settings, service.recognizer.bundle.profile)
         stack.callback(console.stop)
         stack.callback(asyncio.create_task(console.keep_running()).cancel)
+        stack.callback((api := Api(Tokens(self._directory.engine), self._engine)).close)
         web = WebServer(
             self.exchange,
             transfers,
@@ -136,6 +160,7 @@ class Node:
             console.port,
             lambda: self._fault,
             self._metrics.page,
+            {PREFIX: api.application},
         )
         stack.push_async_callback(web.stop)
         await web.start(port)
@@ -150,7 +175,7 @@ class Node:
         exchange, settings = self.exchange, self.service.settings
         stack.callback(exchange.voice.close)
         stack.callback(self._queue.close)
-        stack.callback(self.service.workers.shutdown, cancel_futures=True)
+        stack.enter_context(self.service.workers)
         audiosocket = AudioSocketServer(exchange, can_transfer=bool(ports.http))
         if ports.audiosocket:
             await audiosocket.start(ports.audiosocket)

@@ -20,9 +20,9 @@ from idas.cli.common import (
 )
 
 if TYPE_CHECKING:
-    from idas.dialogue.service import Application
     from idas.directory.directory import Directory
     from idas.recognition.recognizer import Recognizer
+    from idas.routing.application import CallRouter
     from idas.routing.examples import Example
     from idas.routing.router import Decision, Reason, Router
     from idas.settings import Settings
@@ -179,7 +179,7 @@ def examples(options: Options) -> None:
 
 def application(
     settings: "Settings", recognizer: "Recognizer", directory: "Directory"
-) -> "Application":
+) -> "CallRouter":
     """What `idas serve --app routing` runs."""
     from idas.cli.serving import load_application
     from idas.dialogue.numbers import Numbering

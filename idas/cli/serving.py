@@ -83,6 +83,7 @@ def serve(options: Options) -> None:
 
     The operators' console is on the HTTP port.
     """
+    from idas.cli import routing
     from idas.cli.node import Node, Ports
     from idas.directory.directory import Directory
 
@@ -95,7 +96,10 @@ def serve(options: Options) -> None:
         application = load_application(
             options.app, settings, recognizer, directory, options.grammar
         )
-        Node(recognizer, directory, settings, application).run(
+        router = getattr(application, "router", None)
+        if settings.routing and not router:  # For the API alone.
+            router = routing.application(settings, recognizer, directory).router
+        Node(recognizer, directory, settings, application, router=router).run(
             ports if any(ports) else Ports(http=HTTP_PORT)
         )
 

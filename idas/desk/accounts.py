@@ -38,24 +38,24 @@ def plain_name(name: str) -> str:
     return name.strip().casefold()
 
 
-def _valid_name(name: str) -> str:
+def valid_name(name: str) -> str:
     if not re.fullmatch(r"\w[\w.@-]{0,63}", name := plain_name(name)):
-        raise AccountError("a user name has up to 64 letters, digits and the signs . @ - _")
+        raise AccountError("a name has up to 64 letters, digits and the signs . @ - _")
     return name
 
 
-def _digest(link: str) -> str:
+def digest_of(link: str) -> str:
     return hashlib.sha256(link.encode()).hexdigest()
 
 
 def _invitation() -> tuple[str, dict[str, Any]]:
     link = secrets.token_urlsafe(24)
-    values = {"link": _digest(link), "link_expires": time() + LINK_HOURS * 3600}
+    values = {"link": digest_of(link), "link_expires": time() + LINK_HOURS * 3600}
     return link, values | {"password": "", "token": secrets.token_hex(16)}
 
 
 def _invited(link: str) -> ColumnElement[bool]:
-    return (accounts.c.link == _digest(link)) & (accounts.c.link_expires > time())
+    return (accounts.c.link == digest_of(link)) & (accounts.c.link_expires > time())
 
 
 def _account(row: Any) -> Account:
@@ -121,7 +121,7 @@ class Accounts:
 
     def add(self, name: str, role: str, phone: str = "") -> str:
         """Returns their link."""
-        name, (link, values) = _valid_name(name), _invitation()
+        name, (link, values) = valid_name(name), _invitation()
         with writing(self._engine) as connection:
             self._check_free(connection, name)
             if role == "supervisor":
@@ -131,7 +131,7 @@ class Accounts:
         return link
 
     def _alter(self, name: str, statement: Any, action: str, detail: str = "") -> None:
-        name = _valid_name(name)
+        name = valid_name(name)
         with writing(self._engine) as connection:
             if not connection.execute(statement.where(accounts.c.name == name)).rowcount:
                 raise AccountError(f"there is no user named {name}")
@@ -163,7 +163,7 @@ class Accounts:
             if not (row := connection.execute(select(accounts).where(_invited(link))).first()):
                 raise AccountError("this link has been used, or has expired")
             if row.name == _FIRST:
-                self._check_free(connection, name := _valid_name(name))
+                self._check_free(connection, name := valid_name(name))
             own = update(accounts).where(accounts.c.name == row.name)
             own = own.values(name=row.name or name, **values).returning(accounts)
             account = _account(connection.execute(own).one())

@@ -1,5 +1,6 @@
 """The call log: each turn's audio, candidates and timing, until they expire or are erased."""
 
+import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -63,6 +64,10 @@ class CallLog:
 
     def __init__(self, engine: Engine, zone: tzinfo | None = None) -> None:
         self._engine, self._zone = engine, zone
+        url = engine.url  # As text, it has no password.
+        self.location = (
+            os.path.realpath(url.database or "") if engine.name == "sqlite" else str(url)
+        )
 
     @contextmanager
     def _connected(self) -> Iterator[Connection]:

@@ -2,6 +2,7 @@
 
 from sqlalchemy import (
     JSON,
+    Boolean,
     Column,
     Date,
     DateTime,
@@ -69,4 +70,11 @@ accounts = Table(
     *(Column(name, Text, nullable=False) for name in ("role", "phone", "password", "link")),
     Column("link_expires", Float, nullable=False),
     Column("token", Text, nullable=False, unique=True),  # A new one ends the account's sessions.
+)
+tokens = Table(
+    "tokens",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("digest", Text, nullable=False, unique=True),
+    Column("may_edit", Boolean, nullable=False),
 )

@@ -281,6 +281,7 @@ class Call(Turns):
             await self.say(self.prompts("no_operator" if is_open else "closed"))
         if len(await self.record_audio(self.prompts("message"))):
             self.record.outcome = "message"
+            await self.service.secure(self.record)
             await self.say(self.prompts("message_taken"))
 
     async def email(self, to: str, subject: str, body: str) -> None:

@@ -2,21 +2,21 @@
 
 import asyncio
 import logging
-import os
 from collections.abc import Awaitable, Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from copy import copy
 
 from idas.desk.log import CallLog
 from idas.desk.operators import Desk
 from idas.desk.records import CallRecord
+from idas.desk.spool import Spool
 from idas.dialogue.call import Call, LookupLimitError
 from idas.dialogue.numbers import Numbering
 from idas.dialogue.prompts import Prompts
 from idas.dialogue.turns import Command, WantsOperator
+from idas.dialogue.workers import Workers
 from idas.directory.directory import Directory
-from idas.directory.listing import DirectoryError
+from idas.directory.listing import DatabaseError, DirectoryError
 from idas.recognition.recognizer import Recognizer
 from idas.recognition.vocabulary import Vocabulary
 from idas.settings import Settings
@@ -24,7 +24,6 @@ from idas.telephony.line import HangUp, Line
 
 Application = Callable[[Call], Awaitable[object]]
 _MOST_STARTS = 4
-_LOG_TRIES = 15  # Each waits a minute for an import that holds the database.
 log = logging.getLogger(__name__)
 
 
@@ -54,7 +53,8 @@ class Service:
         self.prompts = Prompts(recognizer.language, self.settings.voice)
         self.numbering = Numbering(self.settings.country or self.prompts.country)
         self.commands = self.choices(self.prompts.commands)
-        self.workers = ThreadPoolExecutor(os.cpu_count(), "recognition")
+        self.workers = Workers()
+        self.spool = call_log and Spool(call_log, self.settings.calls)
 
     def choices(self, ways: Mapping[str, list[str]]) -> Vocabulary:
         """A list with one entry for each key, named by its first wording."""
@@ -86,24 +86,19 @@ class Service:
                 await self._run(call, application)
         except HangUp:
             raise
-        except Exception:
+        except Exception as error:
             call.record.outcome = "too_long" if limit.expired() else "error"
             if not limit.expired():
                 if call.line.kind == "script":
                     raise  # A test wants to see it.
-                log.exception("Call %s failed", call.record.id)
+                unexpected = not isinstance(error, DatabaseError)
+                log.error("Call %s failed: %s", call.record.id, error, exc_info=unexpected)
             await call.say(self.prompts(call.record.outcome))
 
-    async def _store(self, call_log: CallLog, record: CallRecord) -> None:
-        calls = self.settings.calls
-        for _ in range(_LOG_TRIES):
-            try:
-                return await asyncio.to_thread(
-                    call_log.store, record, calls.keep_days, calls.keep_audio
-                )
-            except DirectoryError as error:
-                log.error("Call %s is not logged yet: %s", record.id, error)
-                await asyncio.sleep(2)
+    async def secure(self, record: CallRecord) -> None:
+        """After this, what the call has so far reaches the log even if this process is killed."""
+        if self.spool:
+            await asyncio.to_thread(self.spool.keep, record)
 
     async def answer(self, line: Line, application: Application) -> CallRecord:
         """See one call through. Whatever goes wrong in it ends that call alone."""
@@ -119,6 +114,6 @@ class Service:
         log.info(
             "Call %s on %s: %s after %.0f s", record.id, line.kind, record.outcome, record.seconds
         )
-        if self.call_log:
-            await self._store(self.call_log, record)
+        if self.spool:
+            await asyncio.wrap_future(self.workers.log.submit(self.spool.finish, record))
         return record

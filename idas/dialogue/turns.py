@@ -54,7 +54,7 @@ class Turns:
 
     async def work(self, job: Callable[[], Value]) -> Value:
         """Run something slow without holding up any call's audio."""
-        return await asyncio.get_running_loop().run_in_executor(self.service.workers, job)
+        return await asyncio.wrap_future(self.service.workers.submit(job))
 
     def _command(self, said: Said, expected: Recognition, item: str) -> str:
         result = recognise(self.recognizer, said, self.service.commands, unlisted=_NO_COMMAND)
@@ -97,7 +97,8 @@ class Turns:
             async with one_at_a_time:  # `interpret` may try things out on the call's items.
                 if not interpret or asyncio.current_task() is not readings[-1]:
                     return None
-                return await self.work(partial(self._read, given, interpret, question))
+                job = partial(self._read, given, interpret, question)
+                return await asyncio.wrap_future(self.service.workers.listen(job))
 
         def start(given: Samples | str) -> Awaitable[_Reading[Value] | None]:
             readings.append(asyncio.create_task(read(given)))

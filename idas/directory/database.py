@@ -10,7 +10,7 @@ from sqlalchemy import URL, Connection, Engine, create_engine, inspect, make_url
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from idas.directory import schema
-from idas.directory.listing import DirectoryError
+from idas.directory.listing import DatabaseError, DirectoryError
 
 _WAIT = 60  # Seconds that a writer waits for another.
 _WRITER_LOCK = 0x1DA5
@@ -51,7 +51,7 @@ def reported(engine: Engine) -> Iterator[None]:
         yield
     except DBAPIError as error:
         where = engine.url.database if engine.name == "sqlite" else engine.url
-        raise DirectoryError(f"{where}: {str(error.orig).strip().splitlines()[0]}") from error
+        raise DatabaseError(f"{where}: {str(error.orig).strip().splitlines()[0]}") from error
 
 
 @contextmanager

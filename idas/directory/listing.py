@@ -56,3 +56,7 @@ KINDS = tuple(dict.fromkeys(ITEMS.values()))
 
 class DirectoryError(ValueError):
     """A database that cannot be used, or a request that cannot be carried out on it."""
+
+
+class DatabaseError(DirectoryError):
+    """The database is at fault, and not the request."""

@@ -18,7 +18,7 @@ from sqlalchemy import (
 
 from idas.directory.listing import COLUMNS, FLAGS, ITEMS
 
-VERSION = "0002"
+VERSION = "0003"
 metadata = MetaData()
 _ID = BigInteger().with_variant(Integer, "sqlite")
 

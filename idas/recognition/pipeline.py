@@ -1,5 +1,7 @@
 """The stages between a heard utterance and a list's probabilities."""
 
+from collections.abc import Callable
+from contextvars import ContextVar
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,6 +20,8 @@ from lexicon.costs import EditCosts
 SHORTLIST = {"neural": 200, "classic": 100}  # Sounds that are verified.
 _BEAM = {"neural": 800, "classic": 400}  # Prefixes kept at each level of the trie.
 _SURE, _HOPELESS = 0.995, 0.002  # The second opinion is asked only between these.
+# A thread whose work is piling up says so here, and then goes without it.
+hurried = ContextVar[Callable[[], bool]]("hurried", default=lambda: False)
 
 
 @dataclass(frozen=True)
@@ -56,7 +60,8 @@ class Pipeline:
         if not len(evidence.names):
             return evidence, np.zeros(0)
         rows = calibration.verified(evidence, unlisted)
-        if self.opinion and calibration.second_opinion and is_close(evidence, rows):
+        wanted = is_close(evidence, rows) and not hurried.get()()
+        if self.opinion and calibration.second_opinion and wanted:
             with timed(stages, "second opinion"):
                 self.opinion.add(heard, evidence, vocabulary, calibration.verified.logits(evidence))
                 rows = calibration.second_opinion(evidence, unlisted)

@@ -1,6 +1,5 @@
 """Every pronunciation of a list of texts, with their trie, kept in the user's cache."""
 
-import zipfile
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -77,10 +76,11 @@ def cached_sounds(texts: list[str], language: Language, slot: str) -> Sounds:
         return Sounds.of(texts, language)
     path = cache_folder("vocabularies") / f"{digest(_lexicon_version(language), slot or texts)}.npz"
     earlier = None
-    with suppress(OSError, EOFError, ValueError, zipfile.BadZipFile):
+    with suppress(Exception):  # numpy and zipfile raise nearly anything for a damaged file.
         earlier = load_arrays(Sounds, path)
     sounds = Sounds.of(texts, language, earlier)
     if sounds is not earlier:
-        save_arrays(sounds, path)
-        keep_newest(path.parent, _CACHED_LISTS)
+        with suppress(OSError):  # The disk may be full.
+            save_arrays(sounds, path)
+            keep_newest(path.parent, _CACHED_LISTS)
     return sounds

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import socket
 import uuid
 from collections import OrderedDict
 from contextlib import suppress
@@ -36,11 +37,14 @@ class _AudioSocketLine(StreamLine):
         self, server: "AudioSocketServer", call_id: str, writer: asyncio.StreamWriter
     ) -> None:
         super().__init__(server.exchange.voice)
-        self._server, self._call_id, self._writer = server, call_id, writer
+        self._server, self.call_id, self._writer = server, call_id, writer
         self.can_transfer = server.can_transfer
+        # Or the system would hold minutes of audio for a peer that has stopped reading.
+        writer.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 8192)
 
     def _send(self, pcm: bytes) -> None:
         if self._writer.is_closing() or self._writer.transport.get_write_buffer_size() > _UNREAD:
+            self._writer.transport.abort()  # Closing would wait for it to read.
             self.lost()
         else:
             self._writer.write(frame(AUDIO, pcm))
@@ -59,7 +63,7 @@ class _AudioSocketLine(StreamLine):
     async def transfer(self, number: str) -> Transfer:
         """No frame carries a transfer: the dialplan asks for the number, and dials it."""
         destinations = self._server.destinations
-        destinations[self._call_id] = number
+        destinations[self.call_id] = number
         if len(destinations) > _KEPT_DESTINATIONS:
             destinations.popitem(last=False)
         await self.hang_up()

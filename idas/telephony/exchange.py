@@ -22,6 +22,7 @@ class Exchange:
     most_calls: int
     calls: dict[asyncio.Task[object], StreamLine] = field(default_factory=dict)
     on_refusal: Callable[[], None] = lambda: None
+    is_swamped: Callable[[], bool] = lambda: False
     draining: bool = False
 
     @property
@@ -30,7 +31,7 @@ class Exchange:
 
     @property
     def is_full(self) -> bool:
-        return self.draining or self.live >= self.most_calls
+        return self.draining or self.live >= self.most_calls or self.is_swamped()
 
     def refuses(self) -> bool:
         """Asked for each new call."""

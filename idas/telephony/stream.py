@@ -3,7 +3,7 @@
 import asyncio
 from abc import abstractmethod
 from collections import deque
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Iterator
 from time import monotonic
 from typing import Any
 
@@ -13,22 +13,36 @@ import soxr
 from acoustic.audio import FRAME, RATE, Samples
 from acoustic.endpoint import MARGIN, Endpointer
 from idas.telephony.barge_in import EchoGuard
+from idas.telephony.clock import STEP, shared_clock
 from idas.telephony.line import Answer, HangUp, Line, Question
 from idas.voice.speech import Speech
 from idas.voice.voice import Voice
 
 PATIENCE, KEY_PAUSE = 5.0, 3.0  # Seconds of waiting for an answer, and for another key.
-_STEP = FRAME / RATE
 _PRE_ROLL = 20  # Frames from before the prompt stopped that belong to the answer.
 _STARVED = 0.15  # Seconds without audio after which the line counts as silent.
 _HEAD_START = 0.6  # Seconds before an answer would end at which its recognition may start.
 _TYPING_ON = 1.2
 _MOST_KEYS, _BACKLOG = 100, 1500
-_SILENT = np.zeros(FRAME, np.float32)
+_BYTES = 2 * FRAME
+_SILENT = bytes(_BYTES), 0.0
+_SCALE = np.float32(1 / 32768)
 
 
 def to_pcm(frame: Samples) -> bytes:
     return (np.clip(frame, -1, 1) * 32767).astype("<i2").tobytes()
+
+
+def _to_frames(audio: Samples) -> Iterator[tuple[bytes, float]]:
+    """Each as it is sent, with its power."""
+    rows = np.pad(audio, (0, -len(audio) % FRAME)).reshape(-1, FRAME)
+    pcm, powers = to_pcm(rows), (rows * rows).mean(axis=1).tolist()
+    return ((pcm[n * _BYTES : (n + 1) * _BYTES], power) for n, power in enumerate(powers))
+
+
+def warm_up() -> None:
+    """Load the kernels now. Compiling them would stall every line."""
+    Endpointer().process(EchoGuard().received(np.zeros(FRAME, np.float32)))
 
 
 class StreamLine(Line):
@@ -37,14 +51,15 @@ class StreamLine(Line):
     def __init__(self, voice: Voice, caller: str = "") -> None:
         super().__init__(caller)
         self._voice, self._guard, self._began = voice, EchoGuard(), monotonic()
-        self._playing: deque[Samples] = deque()
+        self._playing: deque[tuple[bytes, float]] = deque()
         self._frames: deque[Samples] = deque(maxlen=_BACKLOG)
-        self._partial, self._last_audio = _SILENT[:0], self._began
+        self._partial, self._last_audio = np.zeros(0, np.float32), self._began
         self._resamplers: dict[int, Any] = {}
         self._keys, self._deaf_until, self._ticks = "", 0.0, 0
         self._changed = asyncio.Event()
         self.gone = self.held = False
-        self._clock = asyncio.create_task(self._keep_time())
+        self._clock = shared_clock()
+        self._clock.add(self.tick)
 
     @abstractmethod
     def _send(self, pcm: bytes) -> None:
@@ -58,19 +73,18 @@ class StreamLine(Line):
         return monotonic() - self._began
 
     def received(self, pcm: bytes, rate: int = RATE) -> None:
-        samples = np.frombuffer(pcm, "<i2", len(pcm) // 2) / np.float32(32768)
+        samples = np.frombuffer(pcm, "<i2", len(pcm) // 2) * _SCALE
         if rate != RATE:
             if rate not in self._resamplers:
                 self._resamplers[rate] = soxr.ResampleStream(rate, RATE, 1, quality="LQ")
             samples = self._resamplers[rate].resample_chunk(samples)
-        whole = np.concatenate([self._partial, samples])
-        count, self._last_audio = len(whole) // FRAME, monotonic()
-        self._partial = whole[count * FRAME :]
-        if not self.held:
-            self._frames.extend(
-                map(self._guard.received, whole[: count * FRAME].reshape(count, FRAME))
-            )
-            self._changed.set()
+        self._last_audio = monotonic()
+        if len(self._partial):
+            samples = np.concatenate([self._partial, samples])
+        whole = len(samples) // FRAME * FRAME
+        self._partial = samples[whole:]
+        for start in () if self.held else range(0, whole, FRAME):
+            self._frames.append(self._guard.received(samples[start : start + FRAME]))
 
     def pressed(self, key: str) -> None:
         if monotonic() < self._deaf_until:
@@ -81,25 +95,21 @@ class StreamLine(Line):
 
     def lost(self) -> None:
         self.gone = True
+        self._clock.remove(self.tick)
         self._changed.set()
 
-    async def _sleep(self, seconds: float) -> None:
-        await asyncio.sleep(seconds)
-
-    async def _keep_time(self) -> None:
-        due = monotonic()
-        while not self.gone:
-            if not self.held:
-                frame = self._playing.popleft() if self._playing else _SILENT
-                self._guard.sent(frame)
-                self._send(to_pcm(frame))
-                self._ticks += 1
-                # Some phones send nothing while nobody speaks.
-                if monotonic() - self._last_audio > _STARVED:
-                    self._frames.append(self._guard.filler())
-                self._changed.set()
-            due = max(due + _STEP, monotonic() - 5 * _STEP)
-            await self._sleep(due - monotonic())
+    def tick(self) -> None:
+        """The clock calls this every 20 ms."""
+        if self.held or self.gone:
+            return
+        pcm, power = self._playing.popleft() if self._playing else _SILENT
+        self._guard.sent(power)
+        self._send(pcm)
+        self._ticks += 1
+        # Some phones send nothing while nobody speaks.
+        if monotonic() - self._last_audio > _STARVED:
+            self._frames.append(self._guard.filler())
+        self._changed.set()
 
     async def _wait(self) -> None:
         if not self.gone:
@@ -116,12 +126,12 @@ class StreamLine(Line):
         try:
             while (parts or self._playing) and not self._keys:
                 while parts and parts[0].done():
-                    audio = parts.popleft().result()
-                    self._playing.extend(np.pad(audio, (0, -len(audio) % FRAME)).reshape(-1, FRAME))
+                    self._playing.extend(_to_frames(parts.popleft().result()))
                 await self._wait()
-                if interruptible and armed and self._guard.is_speaking:
+                speaking = interruptible and self._guard.is_speaking
+                if armed and speaking:
                     break
-                armed |= not self._guard.is_speaking
+                armed |= not speaking
         finally:
             self._playing.clear()
 
@@ -140,7 +150,7 @@ class StreamLine(Line):
 
     async def _collect_keys(self, question: Question) -> Answer:
         keys, since = "", self._ticks
-        while (self._ticks - since) * _STEP < KEY_PAUSE and len(keys) < _MOST_KEYS:
+        while (self._ticks - since) * STEP < KEY_PAUSE and len(keys) < _MOST_KEYS:
             if not self._keys:
                 await self._wait()
                 continue
@@ -170,12 +180,11 @@ class StreamLine(Line):
                     )
                 if question.hear and endpointer.silence >= lull and early[0] != endpointer.end:
                     early = endpointer.end, question.hear(endpointer.speech(question.longest))
-            if not endpointer.started and (self._ticks - since) * _STEP >= patience:
+            if not endpointer.started and (self._ticks - since) * STEP >= patience:
                 return Answer()
             await self._wait()
         return await self._collect_keys(question)
 
     async def hang_up(self) -> None:
         self.lost()
-        self._clock.cancel()
         await self._close()

@@ -2,11 +2,13 @@
 
 import asyncio
 import json
-from collections.abc import Awaitable, Callable, MutableMapping
+import logging
+from collections.abc import Awaitable, Callable, Mapping, MutableMapping
 from contextlib import suppress
 from pathlib import Path
 
 from aiohttp import WSMsgType, web
+from aiohttp.http import HttpProcessingError
 from yarl import URL
 
 from idas.telephony.exchange import Exchange
@@ -23,6 +25,14 @@ _HEADERS = {
 }
 _METRICS = "text/plain; version=0.0.4; charset=utf-8"
 Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
+
+
+def _is_our_fault(record: logging.LogRecord) -> bool:
+    """aiohttp would log a malformed request with a traceback, and quote its headers."""
+    return not (record.exc_info and isinstance(record.exc_info[1], HttpProcessingError))
+
+
+logging.getLogger("aiohttp.server").addFilter(_is_our_fault)
 
 
 class _BrowserLine(StreamLine):
@@ -61,7 +71,7 @@ class _BrowserLine(StreamLine):
 class WebServer:
     """`examples` are requests that the phone suggests. Other paths go to the `console`'s port.
 
-    `fault` names whatever would now make a call fail.
+    `fault` names whatever would now make a call fail. `mounted` goes by the paths' starts.
     """
 
     def __init__(
@@ -72,6 +82,7 @@ class WebServer:
         console: int,
         fault: Callable[[], str],
         metrics: Callable[[], bytes],
+        mounted: Mapping[str, web.Application],
     ) -> None:
         self._fault, self._metrics_page = fault, metrics
         self._exchange, self._destinations, self._examples = exchange, destinations, examples
@@ -90,6 +101,8 @@ class WebServer:
         application.add_routes(
             [web.get("/transfer/{call_id}", self._transfer), web.static("/phone", _PAGE)]
         )
+        for prefix, own in mounted.items():
+            application.add_subapp(prefix, own)
         application.add_routes([web.route("*", "/{path:.*}", self._console.forward)])
         self._runner = web.AppRunner(application, access_log=None, shutdown_timeout=1)
 

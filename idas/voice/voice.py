@@ -4,8 +4,9 @@ import logging
 import re
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Protocol
 
@@ -99,7 +100,17 @@ class Voice:
                 part, text=respelled(part.text, self._respellings(), customs(self.language))
             )
         transcription = transcription_of(part, self.language)
-        return self._synthesised(transcription) if transcription else _TONE[:0]
+        try:
+            return self._synthesised(transcription) if transcription else _TONE[:0]
+        except Exception:  # A rougher voice is better than a broken call.
+            if isinstance(self.synthesiser, UnitVoice):
+                raise
+            log.exception("%s failed, so the built-in voice stands in", self.synthesiser.name)
+            return _tidy(self._stand_in(transcription))
+
+    @cached_property
+    def _stand_in(self) -> UnitVoice:
+        return UnitVoice(self.language)
 
     def audio(self, part: Part) -> Samples:
         bare = replace(part, pause=0.0)
@@ -123,10 +134,14 @@ class Voice:
                 self._fixed[part] = self._made(part)
                 continue
             key = digest(self.synthesiser.name, transcription_of(part, self.language))
-            if not (path := cache_folder("speech") / f"{key}.npy").exists():
-                with replacing(path) as file:
-                    np.save(file, self._made(part))
-            self._fixed[part] = np.load(path)
+            path = cache_folder("speech") / f"{key}.npy"
+            try:
+                self._fixed[part] = np.load(path)
+            except (OSError, ValueError, EOFError):  # It is absent, or damaged.
+                self._fixed[part] = self._made(part)
+                if "_stand_in" not in vars(self):
+                    with suppress(OSError), replacing(path) as file:
+                        np.save(file, self._fixed[part])
 
     def close(self) -> None:
         self._worker.shutdown(cancel_futures=True)

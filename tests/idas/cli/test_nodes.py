@@ -7,7 +7,6 @@ import shutil
 import socket
 import subprocess
 import sys
-import time
 import urllib.error
 import urllib.parse
 import urllib.request
@@ -18,29 +17,14 @@ from pathlib import Path
 import pytest
 from sqlalchemy import create_engine, make_url
 
+from benchmarks.phones import SipPhone
 from idas.desk.accounts import Accounts
 from idas.recognition.bundle import SHIPPED, Bundle
-from tests.phone import Phone
-from tests.serving import Server, free_port
+from tests.serving import Server, eventually, free_port
 
 DEPLOY = Path(__file__).parents[3] / "deploy"
 LISTINGS = "surname,phone\nHenderson,4172\nAnderson,5836\nKowalski,9010\n"
 SETTINGS = 'country = "US"\n[voice]\nmodel = "built-in"\n'
-
-
-def eventually(condition):
-    for _ in range(400):
-        if result := condition():
-            return result
-        time.sleep(0.05)
-    raise AssertionError("it never happened")
-
-
-def readiness(node):
-    try:
-        return node.get("/readyz").strip()
-    except urllib.error.HTTPError as error:
-        return error.read().decode().strip()
 
 
 def metric(node, name):
@@ -50,7 +34,10 @@ def metric(node, name):
 def test_a_call_outlives_a_new_model_a_damaged_one_and_sigterm(tmp_path, speak, run, monkeypatch):
     monkeypatch.setenv("IDAS_LOG", "json")
     live = shutil.copytree(SHIPPED / "en-classic", tmp_path / "live")
-    with Server(tmp_path, LISTINGS, SETTINGS, f"--model={live}") as node, Phone(node.sip) as phone:
+    with (
+        Server(tmp_path, LISTINGS, SETTINGS, f"--model={live}") as node,
+        SipPhone(node.sip) as phone,
+    ):
         assert phone.dial() == 200
         replace(Bundle.load(live), training={"version": 2}).install(live)
         eventually(lambda: "New calls use" in node.log)
@@ -60,8 +47,8 @@ def test_a_call_outlives_a_new_model_a_damaged_one_and_sigterm(tmp_path, speak, 
         eventually(lambda: node.log.count("New calls use") == 2)
 
         node.process.terminate()
-        eventually(lambda: readiness(node) == "draining")
-        with Phone(node.sip) as late:
+        eventually(lambda: node.readiness() == "draining")
+        with SipPhone(node.sip) as late:
             assert late.dial() == 503
         assert (metric(node, "idas_live_calls"), metric(node, "idas_refused_calls_total")) == (1, 1)
         phone.listen()
@@ -129,7 +116,7 @@ def test_two_nodes_share_their_operators_and_outlive_each_other(db, tmp_path, sp
                 )
             )
         proxy = stack.enter_context(kamailio(tmp_path, nodes))
-        first, second, *later = (stack.enter_context(Phone(proxy)) for _ in range(4))
+        first, second, *later, last = (stack.enter_context(SipPhone(proxy)) for _ in range(5))
         assert first.dial() == 200
         near, far = sorted(nodes, key=lambda node: -metric(node, "idas_live_calls"))
         operator = Operator(far)
@@ -161,11 +148,15 @@ def test_two_nodes_share_their_operators_and_outlive_each_other(db, tmp_path, sp
                 "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = %s",
                 (url.database,),
             )
-            eventually(lambda: readiness(near) == "the database does not answer")
+            eventually(lambda: near.readiness() == "the database does not answer")
+            assert last.dial() == 200
+            last.listen()
+            last.hang_up()
             assert near.get("/healthz") == "alive\n"
             connection.exec_driver_sql(f"ALTER DATABASE {url.database} ALLOW_CONNECTIONS true")
         server.dispose()
-        eventually(lambda: readiness(near) == "ready")
+        eventually(lambda: near.readiness() == "ready")
+        assert near.logged(lambda call: last.name in call["caller"])["outcome"] == "error"
 
 
 def test_the_doctor_names_each_fault_and_passes_a_sound_node(tmp_path, load, db, run, write):

@@ -19,10 +19,14 @@ class Bench(StreamLine):
         (ready := Future()).set_result(prompt)
         self.sent, self.incoming, self.echo, self.keys = [], incoming, echo, keys
         super().__init__(type("Voice", (), {"start": lambda _: ready}))
+        self._clock.remove(self.tick)
+        self._stepping = asyncio.create_task(self._step())
 
-    async def _sleep(self, seconds):
-        for _ in range(3):
-            await asyncio.sleep(0)
+    async def _step(self):
+        while not self.gone:
+            self.tick()
+            for _ in range(3):
+                await asyncio.sleep(0)
 
     def _send(self, pcm):
         self.sent.append(np.frombuffer(pcm, "<i2") / 32768)

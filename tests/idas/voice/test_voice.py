@@ -54,3 +54,22 @@ def test_a_site_replaces_wordings_and_recordings(write, tmp_path):
     assert Voice(EN, UnitVoice(EN)).render(prompts("city"))[:800].tolist() == [0.25] * 800
     with pytest.raises(ValueError, match="needs just these fields: name"):
         Prompts(EN, VoiceSettings(prompts=str(write('offer = "Right?"\n', "own.toml"))))
+
+
+def test_a_failing_synthesiser_or_a_damaged_cache_still_gives_speech(tmp_path, monkeypatch):
+    monkeypatch.setattr("idas.cache.user_cache_path", lambda name: tmp_path)
+    language, name = load_language("en"), Speech.of("Henderson")
+    built_in = UnitVoice(language)
+
+    def fragile(transcription):
+        if "ɛnd" in transcription:
+            raise RuntimeError
+        return built_in(transcription)
+
+    fragile.name = "a fragile voice"
+    Voice(language, fragile).keep_ready([])
+    for path in tmp_path.glob("speech/*"):
+        path.write_bytes(path.read_bytes()[:200])
+    (voice := Voice(language, fragile)).keep_ready([])
+    for speech in (name, Speech.spelled("AB")):
+        assert voice.render(speech) == pytest.approx(Voice(language, built_in).render(speech))

@@ -1,0 +1,83 @@
+"""The threads that do the calls' slow work, and how far behind they are."""
+
+import os
+import sys
+import threading
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from time import monotonic
+from typing import Any, Self, TypeVar
+
+from idas.recognition.pipeline import hurried
+
+Value = TypeVar("Value")
+_BEHIND, _SWAMPED = 0.08, 1.5  # Seconds of waiting: to skip second opinions; to refuse new calls.
+_MEMORY = 1.0  # Seconds for which a long wait counts.
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+def yield_to_audio() -> None:
+    """On Linux each thread has a priority of its own."""
+    if sys.platform == "linux":
+        own = threading.get_native_id()
+        os.setpriority(os.PRIO_PROCESS, own, os.getpriority(os.PRIO_PROCESS, own) + 10)
+
+
+class Workers:
+    """Answers are recognised in turn. Other jobs are short, and do not wait behind those."""
+
+    def __init__(self) -> None:
+        self._listening = ThreadPoolExecutor(cores(), "recognition", self._start_listener)
+        self._other = ThreadPoolExecutor(2 * cores(), "dialogue", yield_to_audio)
+        self.log = ThreadPoolExecutor(1, "log", yield_to_audio)
+        self._queued, self._behind_until = deque[float](), 0.0
+
+    def _start_listener(self) -> None:
+        yield_to_audio()
+        hurried.set(lambda: self.is_behind)
+
+    @property
+    def delay(self) -> float:
+        """How long the next answer has waited."""
+        try:
+            return monotonic() - self._queued[0]
+        except IndexError:
+            return 0.0
+
+    @property
+    def is_behind(self) -> bool:
+        return self.delay > _BEHIND or monotonic() < self._behind_until
+
+    @property
+    def is_swamped(self) -> bool:
+        return self.delay > _SWAMPED
+
+    def listen(self, job: Callable[[], Value]) -> Future[Value]:
+        def run() -> Value:
+            if self.delay > _BEHIND:
+                self._behind_until = monotonic() + _MEMORY
+            self._queued.popleft()
+            return job()
+
+        def forget(future: Future[Value]) -> None:
+            if future.cancelled():
+                self._queued.popleft()
+
+        self._queued.append(monotonic())
+        (future := self._listening.submit(run)).add_done_callback(forget)
+        return future
+
+    def submit(self, job: Callable[[], Value]) -> Future[Value]:
+        return self._other.submit(job)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: Any) -> None:
+        for pool in (self._listening, self._other):
+            pool.shutdown(cancel_futures=True)
+        self.log.shutdown()
