@@ -118,6 +118,8 @@ def read_callers(folder: Path) -> list[Caller]:
     path, callers, services = folder / "callers.csv", [], (CONNECT, *POLICY.services)
     for line, row in read_table(path, COLUMNS, ("request", "service", "phone")):
         callers.append(caller := _caller(row, folder))
+        if not caller.request:
+            raise TableError(f"{path}, line {line}: the request is blank")
         if caller.service not in ("", *services):
             raise TableError(f"{path}, line {line}: service must be one of {', '.join(services)}")
         if unknown := set(caller.given) - set(caller.items):

@@ -100,6 +100,11 @@ class Belief:
             absent = self.missing * bool(ways[0].total) if fits else self.missing + _ABSENT
         return ways, absent and absent * self.apart(slots, self.roster.frequencies)
 
+    def restated(self, slots: Slots) -> Slots:
+        """Without a name that was not made out, if we have it already, as from its spelling."""
+        kept = [pair for pair in slots if pair[1] != STRANGE or pair[0] not in dict(self.known)]
+        return slots_in(kept) or slots
+
     def gain(self, slots: Slots) -> float:
         """The log probability of the names together, less that of each on its own."""
         if not slots:
@@ -116,6 +121,12 @@ class Belief:
         chances[list(refused)] = 0
         total = chances.sum() + self.missing + _MISHEARD
         return Belief(self.roster, chances / total, self.missing / total, self.known, refused, True)
+
+    def of_gender(self, gender: str | None) -> "Belief":
+        if self.chances is None or not gender:
+            return self
+        chances = self.chances * self.roster.gender_shares("pronoun", gender, slice(None))
+        return replace(self, chances=chances * self.listed / (chances.sum() or 1))
 
     def denying(self, attributes: Mapping[str, str]) -> "Belief":
         """After "not Helen", which rules out every Helen."""

@@ -26,14 +26,8 @@ if TYPE_CHECKING:
 Action = Literal["ask", "tell", "connect", "refuse", "operator"]
 _MOST_SHOWN = 20  # Listings that come with a question.
 _WORTH_ASKING = 0.3  # Nats.
-_HARMLESS = {
-    "service",
-    "unknown",
-    "repeat",
-    "help",
-    "hello",
-    "spell",
-}  # Such turns are no failures.
+# Such turns are no failures.
+_HARMLESS = {"service", "unknown", "anyone", "repeat", "help", "hello", "spell"}
 _LIMITS = POLICY.limits
 
 
@@ -117,8 +111,7 @@ class Conversation:
         """The row of the concept bigram with which the next turn starts."""
         if separator := POLICY.separators.get(self.last.item):
             return separator.opening
-        rows = {"offered": "confirm", "calling": "objection", "served": "more"}
-        return rows.get(self._request.phase, "request")
+        return POLICY.openings[self._request.phase]
 
     def _weighed(self, found: Callable[[Belief], list[Phrase]], exact: bool) -> Understanding:
         request = self._request
@@ -174,7 +167,7 @@ class Conversation:
         if self._request.phase in ("offered", "calling") and clear < _LIMITS.yes:
             # A lone word in noise is heard better against yes and no alone.
             reply = recognizer.confirm(said)
-            if reply.agreed is not None and reply.confidence >= _LIMITS.yes:
+            if reply.agreed is False or (reply.agreed and reply.confidence >= _LIMITS.yes):
                 flag, words = ("yes", "no")[not reply.agreed], recognizer.yes_or_no.names
                 flags = {flag: reply.confidence}
                 return Understanding(heard.belief, flags=flags, words=words[not reply.agreed])
@@ -226,6 +219,8 @@ class Conversation:
             flags -= {"yes", "thanks"}
         elif services and "yes" not in flags:
             flags -= {"no"}
+        elif self.last.item and "pronoun" in flags:  # "Which Smith?" "The woman."
+            request.belief = request.belief.of_gender(dict(heard.best.attributes).get("pronoun"))
         if services and ("spell" not in flags or request.focus is not None):
             flags |= {"service"} if CONNECT in services else {"service", "information"}
         return flags

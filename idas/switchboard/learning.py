@@ -5,27 +5,34 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import pairwise
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 import msgspec
 
 from idas.cache import replacing
 from idas.switchboard import readings
 from idas.switchboard.belief import Belief
-from idas.switchboard.grammar import END, Counts, Grammar, GrammarError, Table, load_grammar
+from idas.switchboard.grammar import (
+    END,
+    Counts,
+    Grammar,
+    GrammarError,
+    StoredTable,
+    Table,
+    load_grammar,
+)
 from idas.switchboard.roster import Roster
 from idas.tables import lines
 from lexicon.language import Language
 
 FORMAT = 1
 _TRUST = 50.0  # The grammar's own probabilities count as this many uses of each symbol.
-_Stored = dict[str, dict[str, Annotated[float, msgspec.Meta(gt=0, lt=1e15)]]]
 
 
 class _File(msgspec.Struct):
     language: str
-    rules: _Stored
-    bigram: _Stored
+    rules: StoredTable
+    bigram: StoredTable
 
 
 def requests_in(call: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
@@ -71,7 +78,7 @@ def save_counts(grammar: Grammar, path: Path) -> None:
     path.chmod(0o644)  # A service often runs as another user.
 
 
-def _updated(own: Table, stored: _Stored) -> Table:
+def _updated(own: Table, stored: StoredTable) -> Table:
     """A rule that is newer than the file keeps its share, and one that is gone is dropped."""
     return {
         key: {

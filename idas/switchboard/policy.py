@@ -38,6 +38,7 @@ class Policy(msgspec.Struct, frozen=True):
     rules: list[Rule]
     services: dict[str, str]
     vague: dict[str, str]
+    openings: dict[str, str]
     separators: dict[str, Separator]
     limits: Limits
 

@@ -18,7 +18,8 @@ if TYPE_CHECKING:
 
 _TYPED_BEAM, _SPOKEN_BEAM = 40.0, 14.0
 _VERIFIED = 50  # Sentences.
-_MISFIT = 3.5  # A name that fits this much worse than free phones do is confirmed.
+# A name that fits this much worse than free phones do is confirmed: alone, and beside another.
+_MISFIT = 3.5, 6.0
 _SPELLED = 0.5  # The confidence from which an answer is taken for letters.
 
 
@@ -45,7 +46,7 @@ def spoken(
     best = max(paths, key=lambda path: path.score + belief.gain(slots_in(path.attributes)))
     names = [arc for arc in best.arcs if arc.kind in NAMES]
     own, *freed = utterance.verified([best.arcs, *(utterance.freed(best.arcs, n) for n in names)])
-    if max(freed, default=own) - own > _MISFIT:
+    if max(freed, default=own) - own > _MISFIT[len(names) > 1]:
         return [path._replace(attributes=(*path.attributes, (DOUBT, ""))) for path in paths]
     return paths
 

@@ -196,6 +196,11 @@ class Roster:
     def _described(self, slot: str, value: str) -> Match:
         return NOBODY if value == STRANGE else self.columns[slot].said_as(value)
 
+    def gender_shares(self, slot: str, gender: str, rows: Indices | slice) -> Weights:
+        """The chance that each row would be spoken of with that title or pronoun."""
+        genders = self.genders[rows]
+        return np.where((genders == gender) | (genders == ""), 1, GENDERED[slot])
+
     def _match(self, slots: Slots) -> Match:
         """The listings that fit. At least one of the slots is in `SLOTS`."""
         named = [pair for pair in slots if pair[0] in SLOTS]
@@ -208,10 +213,7 @@ class Roster:
         match = reduce(lambda a, b: a & b if len(a.rows) else a, matches)
         for slot, value in slots:
             if slot in GENDERED and len(match.rows):
-                genders = self.genders[match.rows]
-                shares = match.shares * np.where(
-                    (genders == value) | (genders == ""), 1, GENDERED[slot]
-                )
+                shares = match.shares * self.gender_shares(slot, value, match.rows)
                 match = Match(match.rows[shares > 0], shares[shares > 0])
         return match
 

@@ -15,6 +15,7 @@ _PIECES = re.compile(r"[,;:!?()]|\.{2,}|[^\s,;:!?()]+")
 _LONGEST_NAME, _LONGEST_SPELLING = 6, 30  # Tokens.
 _UNKNOWN_WORD, _UNKNOWN_NAME = -16.0, -9.0  # Log probabilities, as are the next.
 _SLIP, _OTHER_SPACING, _NO_APOSTROPHE, _WRONG_CASE = -5.0, -7.0, -3.0, -4.0
+_EVERYDAY = -6.5  # A word that is commoner than this is nobody's name.
 _MOST_SLIPS = 16  # Words whose neighbours are looked up.
 
 
@@ -58,6 +59,13 @@ class _Text:
         beside = self.tokens[max(0, at - 1) : at] + self.tokens[at + 1 : at + 2]
         return any(token and token not in self.grammar.words for token in beside)
 
+    def _may_be_surname(self, at: int, word: str) -> bool:
+        """Of a word of the grammar: Mike Page."""
+        firsts, before = self.belief.roster.indexes.get("first_name"), self.tokens[:at][-1:]
+        if not firsts or self.cases[at] < 0 or self.grammar.fillers[word] > _EVERYDAY:
+            return False
+        return any(t not in self.grammar.words and firsts.place_of(t) is not None for t in before)
+
     def _token(self, at: int, forgiving: bool) -> Iterator[Arc]:
         """Token k lies between points 2k and 2k + 2. The point between is for a clitic: Mary's."""
         token, case, fillers = self.tokens[at], self.cases[at], self.grammar.fillers
@@ -81,10 +89,12 @@ class _Text:
             common = stem in fillers and case <= 0
             # A listed name may be a stranger's other name, but only beside that one: Mike Peter.
             accounted = (common and case < 0) or (names and not self._has_neighbour(at))
-            if not own and whole and not fit and not accounted:
+            after_name = case < 0 and self.cases[max(0, at - 2) : at] == [1, 1]
+            ordinary = own and not self._may_be_surname(at, stem)
+            if whole and not (fit or accounted or after_name or ordinary):
                 strange = _UNKNOWN_NAME + _WRONG_CASE * (common or case < 0)
                 yield Arc(start, stop, STRANGER, STRANGE, 0.0, strange)
-                if forgiving and not names and not common:
+                if forgiving and not (names or common or own):
                     yield from self._slips(start, stop, stem)
             for first in range(max(0, at + 1 - _LONGEST_NAME), at):
                 if all(earlier := self.tokens[first:at]):

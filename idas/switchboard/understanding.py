@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
-from math import exp, expm1
+from itertools import pairwise, takewhile
+from math import exp, expm1, inf
 
 import numpy as np
 
@@ -19,6 +19,8 @@ _CUES = {(cue, named) for cue in ("connect", "want") for named in ("person", "un
 # The words outside any concept that a plain request may have, with one item and with more. Beyond
 # them, the name may be only mentioned. A request asks outright, or hints, or is a bare name.
 _OUTRIGHT, _HINTED, _BARE = (3.1, 8.0), (1.1, 4.6), (0.6, 2.1)
+_PREDICATE = 1.2  # What a word after a bare name adds, as it may say something about that person.
+_NO_CALL = {"question", "mention", "restart"}  # With these flags, a call may not be what is wanted.
 _CHATTER = 2.5  # With this many more, speech is chatter: a long sentence always has a name in it.
 _PHONES_A_WORD = 4
 _SLIP = -4.5  # A typed name that fits worse than this is a guess.
@@ -50,19 +52,27 @@ def _spare_words(filler: Arc, grammar: Grammar) -> float:
 def _excess(reading: Phrase, grammar: Grammar, informing: bool) -> float:
     """How many more spare words it has than a plain request may."""
     given = dict(reading.attributes)
-    spare = sum(_spare_words(filler, grammar) for filler in reading.fillers)
+    spare = [_spare_words(filler, grammar) for filler in reading.fillers]
     concepts = [concept for concept in reading.concepts if concept != "polite"]
-    outright = informing or concepts[-1:] == ["there"] or _CUES & set(pairwise(concepts))
-    hinted = not given.keys().isdisjoint(("connect", "request"))
-    allowed = _OUTRIGHT if outright else _HINTED if hinted else _BARE
-    return spare - allowed[len(given.keys() & SLOTS) > 1]
+    cued = concepts[-1:] == ["there"] or "errand" in concepts or _CUES & set(pairwise(concepts))
+    if informing or (cued and given.keys() & {"connect", "request"}):
+        allowed = _OUTRIGHT
+    elif "request" in given or "connect" in takewhile(lambda own: own != "person", concepts):
+        allowed = _HINTED
+    else:
+        allowed, end = _BARE, max((a.end for a in reading.arcs if a.kind in SLOTS), default=inf)
+        spare += [_PREDICATE for filler in reading.fillers if filler.text and filler.start >= end]
+    return sum(spare) - allowed[len(given.keys() & {*SLOTS, "title"}) > 1]
 
 
 def _is_doubtful(reading: Phrase, informing: bool) -> bool:
     given = dict(reading.attributes)
-    unanswered = "question" in given and not informing  # We missed what is wanted.
+    # With nothing yet to refuse, a "no" may be that of "no need to call Ann".
+    negated = reading.concepts[:1] == ("request",) and "no" in given
+    negated &= not any(name.startswith(NOT) for name in given)
+    unwanted = not informing and (negated or not _NO_CALL.isdisjoint(given))
     mistyped = any(a.kind in SLOTS and not a.phones and a.fit < _SLIP for a in reading.arcs)
-    return unanswered or mistyped or DOUBT in given
+    return unwanted or mistyped or DOUBT in given
 
 
 def words_of(reading: Phrase, grammar: Grammar) -> str:
@@ -99,12 +109,16 @@ def weigh(
         if exp(promise - top) < _NEGLIGIBLE:
             continue
         excess = _excess(reading, grammar, informing(reading))
-        if excess > _CHATTER and any(arc.phones for arc in reading.arcs):
+        spoken = any(arc.phones for arc in reading.arcs)
+        if spoken and excess > _CHATTER:
             slots, weight = (), exp(promise - top)
         if slots:
             belief, weight = held(reading), weight / searched.apart(slots)
-            ways, absent = belief.explain(slots)
-            is_plain = excess <= 0 and not _is_doubtful(reading, informing(reading))
+            heard = belief.restated(slots) if spoken else slots
+            ways, absent = belief.explain(heard)
+            is_plain = (
+                heard == slots and excess <= 0 and not _is_doubtful(reading, informing(reading))
+            )
             for way in ways:
                 chances[way.match.rows] += weight * way.match.shares
                 plain[way.match.rows] += is_plain * weight * way.match.shares
