@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from acoustic.audio import Matrix
 
 Indices = NDArray[np.int64]
-_NEGLIGIBLE = 7.0  # A component this far under the best adds less than a thousandth.
+_NEGLIGIBLE = 20.0  # A component this far under the best adds nothing.
+_VECTOR = 32  # Frames are padded to a multiple of this, for which the loops run on vectors.
 
 
 def ranges(starts: Indices, counts: Indices) -> Indices:
@@ -23,19 +24,24 @@ def _sum_components(densities: Matrix, counts: Indices, states: Indices, out: Ma
     """densities (components, frames), in runs of counts[k] -> out (frames, states[k])."""
     frames = densities.shape[1]
     best, total = np.empty(frames, np.float32), np.empty(frames, np.float32)
-    first = 0
+    first, one, floor = 0, np.float32(1), np.float32(-_NEGLIGIBLE)
     for k in range(len(states)):
-        for t in range(frames):
-            best[t], total[t] = densities[first, t], 0
-        for g in range(first + 1, first + counts[k]):
-            for t in range(frames):
-                best[t] = max(best[t], densities[g, t])
+        best[:], total[:] = -1e30, 0
         for g in range(first, first + counts[k]):
+            row = densities[g]
             for t in range(frames):
-                gap = densities[g, t] - best[t]
-                if gap > -_NEGLIGIBLE:
-                    total[t] += np.exp(gap)
-        for t in range(frames):
+                best[t] = row[t] if row[t] > best[t] else best[t]
+        for g in range(first, first + counts[k]):
+            row = densities[g]
+            for t in range(frames):
+                # The exponential as three terms for a 32nd of it, squared five times: no call.
+                gap = row[t] - best[t]
+                gap = (gap if gap > floor else floor) * np.float32(1 / 32)
+                share = one + gap * (one + gap * np.float32(0.5))
+                for _ in range(5):
+                    share *= share
+                total[t] += share
+        for t in range(len(out)):
             out[t, states[k]] = best[t] + np.log(total[t])
         first += counts[k]
 
@@ -80,7 +86,9 @@ class Mixtures:
         states = np.arange(self.states) if states is None else states
         rows, counts = self.components(states)
         out = np.zeros((len(frames), self.states), np.float32)
-        _sum_components(self.coefficients[rows] @ _powers(frames).T, counts, states, out)
+        powers = np.zeros((-(-len(frames) // _VECTOR) * _VECTOR, 2 * frames.shape[1] + 1), "f")
+        powers[: len(frames)] = _powers(frames)
+        _sum_components(self.coefficients.take(rows, axis=0) @ powers.T, counts, states, out)
         return out
 
 

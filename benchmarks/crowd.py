@@ -65,6 +65,12 @@ class _Call:
 
     def notice(self, told: list[str], question: Question) -> None:
         self._told, self._asked, self._spoke = told, question, False
+        if question.topic == "end" and not self.over:
+            self._conclude()
+
+    def _conclude(self) -> None:
+        told = self._told
+        self.end("right" if self._caller.phone in told else "wrong" if told else "none")
 
     def end(self, outcome: str = "") -> None:
         def close() -> None:
@@ -81,8 +87,7 @@ class _Call:
         try:
             move = self._script(question)
         except HangUp:
-            told = self._told
-            return self.end("right" if self._caller.phone in told else "wrong" if told else "none")
+            return self._conclude()
         if isinstance(move, Keys):
             self._crowd.signals.submit(lambda: list(map(self.phone.press, move.keys)))
         elif not isinstance(move, str | None):
@@ -155,7 +160,8 @@ class Crowd:
                     calls[call.phone.name] = call
             self._read_notices(calls)
             for name, call in list(calls.items()):
-                call.tick(now)
+                if not call.over:
+                    call.tick(now)
                 if call.over:
                     del calls[name]
             time.sleep(max(0, (due := due + STEP) - time.monotonic()))

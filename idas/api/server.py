@@ -17,9 +17,9 @@ from idas.api.messages import Failure
 from idas.api.openapi import description, parts
 from idas.api.operations import OPERATIONS, AbsentError, Engine, Operation
 from idas.desk.tokens import Token, Tokens
-from idas.dialogue.workers import yield_to_audio
 from idas.directory.editing import ConflictError
 from idas.directory.listing import DatabaseError
+from idas.threads import yield_to_audio
 
 LARGEST_REQUEST = 8 * 2**20  # Bytes: 30 s of 48 kHz stereo WAV, in base64.
 A_MINUTE = 6000  # Requests of one token to one node.

@@ -4,6 +4,7 @@ import asyncio
 import gc
 import logging
 import signal
+import sys
 import threading
 import webbrowser
 from collections.abc import Callable, MutableMapping, Sequence
@@ -21,10 +22,10 @@ from idas.desk.log import CallLog
 from idas.desk.queue import Queue
 from idas.desk.tokens import Tokens
 from idas.dialogue.service import Application, Service
-from idas.dialogue.workers import cores
 from idas.directory.directory import Directory
 from idas.directory.listing import KINDS, DirectoryError
 from idas.recognition.recognizer import Recognizer
+from idas.recognition.vocabulary import Vocabulary
 from idas.settings import Settings
 from idas.telephony.audiosocket import AudioSocketServer
 from idas.telephony.exchange import Exchange
@@ -32,13 +33,19 @@ from idas.telephony.line import Line
 from idas.telephony.sip import SipServer
 from idas.telephony.stream import warm_up
 from idas.telephony.web import WebServer
+from idas.threads import cores
 from idas.voice.voice import Voice, choose_synthesiser
 
+if sys.platform == "win32":
+    from asyncio import new_event_loop
+else:
+    from uvloop import new_event_loop
 if TYPE_CHECKING:
     from idas.routing.router import Router
 
 CALLS_A_CORE = {"classic": 100, "neural": 25}
 _REFRESH, _EXPIRE = 0.5, 3600.0  # Seconds between looks at the directory, and at the log.
+_TURN = 0.0005  # Seconds that the lines wait for the interpreter, each time that they need it.
 log = logging.getLogger(__name__)
 
 
@@ -70,8 +77,10 @@ class Node:
         log.info("Speaking with %s", synthesiser.name)
         voice = Voice(recognizer.language, synthesiser, directory.respellings)
         voice.keep_ready(service.prompts.fixed_parts())
+        voice.give_way(lambda: service.workers.is_behind)
+        self._warm: dict[str, Vocabulary] = {}
         self._refresh()
-        self._warm_up(recognizer)
+        self._warm_up(recognizer, service.commands)
         warm_up()
         self._application, self._metrics, self._fault = application, Metrics(), ""
         self.exchange = exchange = Exchange(
@@ -89,14 +98,17 @@ class Node:
     async def _answer(self, line: Line) -> None:
         self._metrics.count(await self.service.answer(line, self._application))
 
-    def _warm_up(self, recognizer: Recognizer) -> None:
+    def _warm_up(self, recognizer: Recognizer, names: Vocabulary) -> None:
+        """Do now all that the first caller would wait for."""
         for spelled in (False, True):
-            recognizer.warm_up(self.service.commands, spelled)
+            recognizer.warm_up(names, spelled)
+        _ = names.compiled.keypad, names.compiled.numbers
 
     def _switch_model(self) -> None:
         try:
             if recognizer := self.service.recognizer.successor():
-                self._warm_up(recognizer)
+                for names in (self.service.commands, *self._warm.values()):
+                    self._warm_up(recognizer, names)
                 self.service.recognizer = recognizer
                 log.info("New calls use the model that is now in %s", recognizer.folder)
         except Exception as error:  # Whatever is wrong with the new model, the old one works.
@@ -105,9 +117,12 @@ class Node:
     def _refresh(self) -> None:
         """Compile a changed list now, so that no caller waits for it."""
         for kind in KINDS:
-            if len(index := self._directory.index(kind)):
-                index.compile()
-                _ = index.vocabulary.compiled.keypad
+            if (
+                len(index := self._directory.index(kind))
+                and self._warm.get(kind) is not index.vocabulary
+            ):
+                self._warm_up(self.service.recognizer, index.vocabulary)
+                self._warm[kind] = index.vocabulary
 
     async def _keep_house(self) -> None:
         while True:
@@ -214,4 +229,6 @@ class Node:
             await stop.wait()
 
     def run(self, ports: Ports, open_browser: bool = False) -> None:
-        asyncio.run(self._serve(ports, open_browser))
+        sys.setswitchinterval(_TURN)
+        with asyncio.Runner(loop_factory=new_event_loop) as runner:
+            runner.run(self._serve(ports, open_browser))

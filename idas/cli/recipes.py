@@ -1,7 +1,6 @@
 """The options that make a recipe, for every command that trains."""
 
 import argparse
-import os
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from importlib.util import find_spec
@@ -9,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from idas.cli.common import Options, positive
+from idas.threads import cores
 
 if TYPE_CHECKING:
     from idas.recognition.training.recipe import Recipe
@@ -54,8 +54,7 @@ def workers_for(options: Options) -> AbstractContextManager[None]:
 def add_corpora(parser: argparse.ArgumentParser, how_many: str = "+") -> None:
     add = parser.add_argument
     add("corpora", nargs=how_many, type=Path, metavar="CORPUS", help=f"{CORPUS}; or a TOML recipe")
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    add("--jobs", type=positive, default=cores, metavar="N", help="cores to use (default: all)")
+    add("--jobs", type=positive, default=cores(), metavar="N", help="cores to use (default: all)")
     add("--cluster", metavar="ADDRESS", help="a Dask scheduler, whose workers all see --work")
     add(
         "--work", type=Path, metavar="DIR", help="for features and checkpoints (default: the cache)"

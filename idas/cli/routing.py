@@ -2,7 +2,6 @@
 
 import argparse
 import csv
-import os
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -18,6 +17,7 @@ from idas.cli.common import (
     show_json,
     show_records,
 )
+from idas.threads import cores
 
 if TYPE_CHECKING:
     from idas.directory.directory import Directory
@@ -227,7 +227,7 @@ def _shared(parser: argparse.ArgumentParser, trained: bool) -> None:
         "--encoder", type=Path, metavar="DIR", help="a copy of openai/whisper-small"
     )
     parser.add_argument(
-        "--jobs", type=positive, default=os.cpu_count() or 1, metavar="N", help="default: all cores"
+        "--jobs", type=positive, default=cores(), metavar="N", help="default: all cores"
     )
 
 

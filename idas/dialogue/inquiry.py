@@ -15,12 +15,13 @@ from idas.dialogue.evidence import Chances, Item, recognise
 from idas.directory.directory import Directory
 from idas.directory.index import NameIndex
 from idas.recognition.hearing import Heard
+from idas.recognition.pipeline import hurried
 from idas.recognition.recognizer import Recognizer
 from idas.recognition.vocabulary import Vocabulary
 
 Reading = tuple[tuple[str, int], ...]  # Each item, with the id of its name.
 _ELSEWHERE = 0.05  # The prior that a name is in the directory, but not with the earlier items.
-_READINGS, _NEGLIGIBLE = 20, 1e-4
+_READINGS, _IN_A_HURRY, _NEGLIGIBLE = 20, 5, 1e-4
 _PAIRS, _PHONES_IN_A_PAIR = 2000, 8
 
 
@@ -71,24 +72,29 @@ class Inquiry:
     def _step(
         self, item: Item, state: tuple[object, ...], index: NameIndex, earlier: dict[Reading, float]
     ) -> Step:
-        local = np.zeros((len(earlier), len(index)))
-        for row, (reading, probability) in zip(local, earlier.items(), strict=True):
-            counts = self.directory.counts(item.name, reading)
-            row += counts * (probability * (1 - _ELSEWHERE) / (counts.sum() or 1))
+        # A cell is a reading with one of the names that go with it.
+        narrowed, chance = self.directory.counts(item.name, earlier), np.array([*earlier.values()])
+        rows = np.repeat(np.arange(len(earlier)), [len(own.places) for own in narrowed])
+        places = np.concatenate([rows[:0], *(own.places for own in narrowed)])
+        shares = np.concatenate(
+            [chance[:0], *(own.listings / own.listings.sum(dtype="f8") for own in narrowed)]
+        )
+        local = shares * chance[rows] * (1 - _ELSEWHERE)
         stray = 1 - local.sum()
         # A name that goes with a reading is no stray of that reading.
-        unexplained = stray - _ELSEWHERE * np.array(list(earlier.values())) @ (local > 0)
+        unexplained = stray - _ELSEWHERE * np.bincount(places, chance[rows], len(index))
         anywhere = np.maximum(unexplained, 0) * index.counts / index.counts.sum()
-        priors = index.to_forms(local.sum(axis=0) + anywhere)
+        priors = index.to_forms(np.bincount(places, local, len(index)) + anywhere)
         chances = item.chances(self.recognizer, index.vocabulary.weighted(priors))
         likelihoods = chances / priors
         by_name = index.to_names(likelihoods)
-        heard = np.flatnonzero(by_name)
-        joint, before = local[:, heard] * by_name[heard], list(earlier)
-        best = np.unravel_index(np.argsort(-joint, axis=None)[:_READINGS], joint.shape)
+        joint, before = local * by_name[places], list(earlier)
+        heard = np.flatnonzero(joint)
         readings = {
-            (*before[row], (item.name, int(index.ids[heard[column]]))): float(joint[row, column])
-            for row, column in zip(*best, strict=True)
+            (*before[rows[cell]], (item.name, int(index.ids[places[cell]]))): float(joint[cell])
+            for cell in heard[
+                np.argsort(-joint[heard])[: _IN_A_HURRY if hurried.get()() else _READINGS]
+            ]
         }
         if item.name == "surname" and not item.result.accepted:
             pairs = self._two_surnames(item, index, index.vocabulary.weighted(priors), earlier)
@@ -126,7 +132,7 @@ class Inquiry:
             ]
         priors: dict[Reading, float] = {}
         for reading, probability in earlier.items():
-            total = self.directory.counts("surname", reading).sum()
+            total = self.directory.counts("surname", [reading])[0].listings.sum()
             given = {name: [number] for name, number in reading} | {"surname": starts}
             for first, second, count in self.directory.count(("surname", "second_surname"), given):
                 if second:

@@ -24,6 +24,7 @@ from idas.telephony.line import HangUp, Line
 
 Application = Callable[[Call], Awaitable[object]]
 _MOST_STARTS = 4
+_LIKELY_COMMANDS = 10  # Every answer is checked for a command, and nearly none is one.
 log = logging.getLogger(__name__)
 
 
@@ -53,6 +54,7 @@ class Service:
         self.prompts = Prompts(recognizer.language, self.settings.voice)
         self.numbering = Numbering(self.settings.country or self.prompts.country)
         self.commands = self.choices(self.prompts.commands)
+        self.commands.shortlist = _LIKELY_COMMANDS
         self.workers = Workers()
         self.spool = call_log and Spool(call_log, self.settings.calls)
 

@@ -1,8 +1,5 @@
 """The threads that do the calls' slow work, and how far behind they are."""
 
-import os
-import sys
-import threading
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -10,21 +7,11 @@ from time import monotonic
 from typing import Any, Self, TypeVar
 
 from idas.recognition.pipeline import hurried
+from idas.threads import cores, yield_to_audio
 
 Value = TypeVar("Value")
 _BEHIND, _SWAMPED = 0.08, 1.5  # Seconds of waiting: to skip second opinions; to refuse new calls.
 _MEMORY = 1.0  # Seconds for which a long wait counts.
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-
-
-def yield_to_audio() -> None:
-    """On Linux each thread has a priority of its own."""
-    if sys.platform == "linux":
-        own = threading.get_native_id()
-        os.setpriority(os.PRIO_PROCESS, own, os.getpriority(os.PRIO_PROCESS, own) + 10)
 
 
 class Workers:

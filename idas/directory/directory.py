@@ -1,7 +1,7 @@
 """A directory as its users see it: typed search, completion, and the lists for the recogniser."""
 
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
 from itertools import islice, product
@@ -17,11 +17,12 @@ from idas.directory.names import customs
 from lexicon.language import load_language
 
 if TYPE_CHECKING:
-    from idas.directory.index import NameIndex, Weights
+    from idas.directory.index import Counts, NameIndex, Weights
 
 MOST_RESULTS = 100_000
 LONGEST_QUERY = 200  # Characters.
 _Given = tuple[tuple[str, tuple[int, ...]], ...]
+_REMEMBERED = 1024  # Narrowed lists, such as a city's surnames.
 
 
 def cache_slot(directory_id: str, kind: str) -> str:
@@ -42,7 +43,7 @@ class Directory:
         self.customs = customs(self.language)
         self._indexes: dict[str, tuple[str | None, NameIndex]] = {}
         self._loading = threading.Lock()
-        self._narrowed = lru_cache(64)(self._counts)
+        self._narrowed = lru_cache(_REMEMBERED)(self._counts)
 
     def close(self) -> None:
         self.engine.dispose()
@@ -162,28 +163,31 @@ class Directory:
                     return dict(islice(found.items(), limit))
         return {}
 
-    def _counts(self, item: str, given: _Given, by_form: bool, _revision: str) -> "Weights":
+    def _counts(self, item: str, given: _Given, by_form: bool, _revision: str) -> "Counts":
         with self._reading() as connection:
             counted = public.count(connection, (item,), dict(given), by_form)
-        return self.index(item).spread(counted)
+        return self._indexes[ITEMS[item]][1].placed(counted)
 
-    def _among(self, item: str, given: _Given, by_form: bool = False) -> "Weights":
-        if not given:
-            return self.index(item).counts
+    def _among(self, item: str, givens: Sequence[_Given], by_form: bool = False) -> list["Counts"]:
         with self._reading() as connection:
             revision = read_settings(connection)["revision"]
-        return self._narrowed(item, given, by_form, revision)
+        index = self.index(item)
+        return [
+            self._narrowed(item, given, by_form, revision) if given else index.everyone
+            for given in givens
+        ]
 
     def _said_as(self, names: Mapping[str, str]) -> _Given:
         return tuple((item, self.index(item).said_as(text)) for item, text in names.items())
 
-    def counts(self, item: str, given: tuple[tuple[str, int], ...]) -> "Weights":
-        """For each name in the item's index, its listings among those with the `given` name ids."""
-        return self._among(item, tuple((name, (number,)) for name, number in given))
+    def counts(self, item: str, givens: Iterable[tuple[tuple[str, int], ...]]) -> list["Counts"]:
+        """For each set of name ids: the item's names that go with them, and their listings."""
+        return self._among(item, [tuple((name, (n,)) for name, n in given) for given in givens])
 
     def fitting(self, item: str, settled: Mapping[str, str]) -> "Weights":
-        """The same, among the listings whose names are said as the `settled` ones are."""
-        return self._among(item, self._said_as(settled), by_form=True)
+        """Each name's listings, among those whose names are said as the `settled` ones are."""
+        (found,) = self._among(item, [self._said_as(settled)], by_form=True)
+        return self.index(item).spread(found)
 
     def called(self, names: Mapping[str, str], limit: int) -> list[Listing]:
         """The listings whose items are said so."""

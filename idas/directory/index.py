@@ -3,7 +3,8 @@
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache
-from typing import Any
+from itertools import chain
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -18,6 +19,13 @@ from lexicon.trie import Indices
 
 Weights = NDArray[Any]  # Doubles.
 _MOST_ALIKE = 12
+
+
+class Counts(NamedTuple):
+    """Some of the names, by their places in order, and the listings of each."""
+
+    places: NDArray[Any]
+    listings: Weights
 
 
 def respelled(text: str, respellings: Mapping[str, str], customs: Customs) -> str:
@@ -57,6 +65,7 @@ class NameIndex:
         self.names: list[str] = [str(names[row]) for row in own.tolist()]
         self.counts, self._shares = np.array(listed, np.float64)[own], np.array(shares, np.float64)
         self._customs, self._respellings, self._slot = customs, respellings, slot
+        self._bounded_ids = np.r_[self.ids, -1]
         self.said_as = lru_cache(1000)(self._said_as)
 
     def __len__(self) -> int:
@@ -66,7 +75,7 @@ class NameIndex:
         """Where these names are in `names`; -1 for those that are not."""
         wanted = np.asarray(ids, np.int64)
         at = np.searchsorted(self.ids, wanted)
-        return np.where(np.r_[self.ids, -1][at] == wanted, at, -1)
+        return np.where(self._bounded_ids[at] == wanted, at, -1)
 
     def to_forms(self, names: Weights) -> Weights:
         """How often each form is said, given how often each name is meant."""
@@ -180,10 +189,22 @@ class NameIndex:
         np.maximum.at(own, self._name[rows], values[self._form[rows]])
         return own
 
-    def spread(self, counted: Sequence[Sequence[int]]) -> Weights:
-        """A count for every name, from pairs of an id and a count."""
-        ids, counts = np.array(counted, np.int64).reshape(-1, 2).T
-        return np.bincount(self.places(ids) + 1, counts, len(self) + 1)[1:].astype(np.float64)
+    def placed(self, counted: Sequence[Sequence[int]]) -> Counts:
+        """From pairs of an id and a count."""
+        ids, counts = np.fromiter(chain.from_iterable(counted), np.int64).reshape(-1, 2).T
+        places, rows = np.unique(self.places(ids), return_inverse=True)
+        return Counts(
+            places[places >= 0].astype(np.int32),
+            np.bincount(rows, counts)[places >= 0].astype(np.float32),
+        )
+
+    @cached_property
+    def everyone(self) -> Counts:
+        return Counts(np.arange(len(self)), self.counts)
+
+    def spread(self, counts: Counts) -> Weights:
+        """A count for every name."""
+        return np.bincount(*counts, len(self)).astype(np.float64)
 
     def completions(
         self, prefix: str, counts: Weights, limit: int, forgiving: bool = True

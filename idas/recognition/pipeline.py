@@ -20,7 +20,7 @@ from lexicon.costs import EditCosts
 SHORTLIST = {"neural": 200, "classic": 100}  # Sounds that are verified.
 _BEAM = {"neural": 800, "classic": 400}  # Prefixes kept at each level of the trie.
 _SURE, _HOPELESS = 0.995, 0.002  # The second opinion is asked only between these.
-# A thread whose work is piling up says so here, and then goes without it.
+# A thread whose work is piling up says so here, and goes without it, on a shorter list.
 hurried = ContextVar[Callable[[], bool]]("hurried", default=lambda: False)
 
 
@@ -32,10 +32,12 @@ class Pipeline:
 
     def evidence(self, heard: Heard, vocabulary: Vocabulary, stages: dict[str, float]) -> Evidence:
         profile = "neural" if self.model.network else "classic"
+        count, beam = SHORTLIST[profile], _BEAM[profile]
+        count = min(count, vocabulary.shortlist or count)
+        if hurried.get()() and not vocabulary.shortlist:
+            count, beam = count // 3, beam // 2
         with timed(stages, "hypothesis"):
-            evidence = hypothesise(
-                heard, vocabulary, self.costs, SHORTLIST[profile], _BEAM[profile]
-            )
+            evidence = hypothesise(heard, vocabulary, self.costs, count, beam)
         if len(evidence.names):
             with timed(stages, "verification"):
                 verify(heard, evidence, self.model)

@@ -57,6 +57,8 @@ class Vocabulary:
     `slot` names a list that changes over time, so that only its new names are compiled again.
     """
 
+    shortlist: int | None = None  # Sounds to verify, where the profile's number would be a waste.
+
     def __init__(
         self,
         names: Iterable[str] | Mapping[str, float],

@@ -1,7 +1,6 @@
 """Trains a router: every method is cross-validated, then those that help are fitted and fused."""
 
 import logging
-import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -30,6 +29,7 @@ from idas.routing.method import NO_GARBAGE, Lesson, Request
 from idas.routing.model import FORMAT, Description, Model
 from idas.routing.router import Router
 from idas.routing.senses import Senses, sound_of, typed
+from idas.threads import cores
 
 FOLDS = 5
 _ENOUGH_HELD_OUT = 1900  # For a few weights. More folds would only take longer.
@@ -161,7 +161,7 @@ def train(
     If every example has a recording, methods may read the sounds too. Otherwise recordings are
     transcribed.
     """
-    examples, jobs = tidied(examples), jobs or os.cpu_count() or 1
+    examples, jobs = tidied(examples), jobs or cores()
     spellings = {example.route.casefold(): example.route for example in examples}
     garbage = spellings.get(garbage.casefold(), garbage) if garbage else ""
     _check(examples, garbage)

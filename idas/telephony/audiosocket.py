@@ -18,6 +18,7 @@ _RATES = dict(
 _FIRST_FRAME = 5.0  # Seconds.
 _UNREAD = 64_000  # Bytes that a vanished peer may leave unread: four seconds.
 _KEPT_DESTINATIONS = 1000
+_AT_ONCE = 4096  # Bytes.
 log = logging.getLogger(__name__)
 
 
@@ -28,6 +29,15 @@ def frame(kind: int, payload: bytes = b"") -> bytes:
 async def read_frame(reader: asyncio.StreamReader) -> tuple[int, bytes]:
     header = await reader.readexactly(3)
     return header[0], await reader.readexactly(int.from_bytes(header[1:]))
+
+
+def split_frames(data: bytes) -> tuple[list[tuple[int, bytes]], bytes]:
+    """The whole frames that it starts with, and the rest."""
+    frames, at = [], 0
+    while (end := at + 3 + int.from_bytes(data[at + 1 : at + 3])) <= len(data):
+        frames.append((data[at], data[at + 3 : end]))
+        at = end
+    return frames, data[at:]
 
 
 class _AudioSocketLine(StreamLine):
@@ -50,14 +60,19 @@ class _AudioSocketLine(StreamLine):
             self._writer.write(frame(AUDIO, pcm))
 
     async def listen(self, reader: asyncio.StreamReader) -> None:
-        with suppress(asyncio.IncompleteReadError, OSError):
-            while (message := await read_frame(reader))[0] not in (END, ERROR):
-                kind, payload = message
-                if kind in _RATES:
-                    self.received(payload, _RATES[kind])
-                elif kind == KEY:
-                    self.pressed(payload.decode("latin-1"))
-                await asyncio.sleep(0)  # A peer that floods must not starve the other calls.
+        unread = b""
+        with suppress(OSError):
+            while more := await reader.read(_AT_ONCE):
+                frames, unread = split_frames(unread + more)
+                for kind, payload in frames:
+                    if kind in _RATES:
+                        self.received(payload, _RATES[kind])
+                    elif kind == KEY:
+                        self.pressed(payload.decode("latin-1"))
+                    elif kind in (END, ERROR):
+                        return self.lost()
+                if len(more) == _AT_ONCE:
+                    await asyncio.sleep(0)  # A peer that floods must not starve the other calls.
         self.lost()
 
     async def transfer(self, number: str) -> Transfer:

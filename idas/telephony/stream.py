@@ -136,7 +136,7 @@ class StreamLine(Line):
             self._playing.clear()
 
     def prepare(self, speech: Speech) -> None:
-        for part in speech.parts:
+        for part in () if self._voice.is_hurried() else speech.parts:
             self._voice.start(part)
 
     async def say(self, speech: Speech) -> None:

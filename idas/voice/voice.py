@@ -16,6 +16,7 @@ from acoustic.audio import FRAME, RATE, Samples, read_audio
 from idas.cache import cache_folder, digest, replacing
 from idas.directory.index import respelled
 from idas.directory.names import customs
+from idas.threads import yield_to_audio
 from idas.voice.neural import Piper, from_folder
 from idas.voice.speech import Part, Speech
 from idas.voice.units import UnitVoice
@@ -88,7 +89,8 @@ class Voice:
         self.language, self.synthesiser, self._respellings = language, synthesiser, respellings
         self._fixed: dict[Part, Samples] = {}
         self._synthesised = lru_cache(2000)(lambda transcription: _tidy(synthesiser(transcription)))
-        self._worker = ThreadPoolExecutor(1, "voice")
+        self._worker = ThreadPoolExecutor(1, "voice", yield_to_audio)
+        self.is_hurried: Callable[[], bool] = lambda: False  # Then the built-in voice says names.
 
     def _made(self, part: Part) -> Samples:
         if part.recording:
@@ -100,6 +102,8 @@ class Voice:
                 part, text=respelled(part.text, self._respellings(), customs(self.language))
             )
         transcription = transcription_of(part, self.language)
+        if transcription and self.is_hurried() and not isinstance(self.synthesiser, UnitVoice):
+            return _tidy(self._stand_in(transcription))
         try:
             return self._synthesised(transcription) if transcription else _TONE[:0]
         except Exception:  # A rougher voice is better than a broken call.
@@ -142,6 +146,11 @@ class Voice:
                 if "_stand_in" not in vars(self):
                     with suppress(OSError), replacing(path) as file:
                         np.save(file, self._fixed[part])
+
+    def give_way(self, is_hurried: Callable[[], bool]) -> None:
+        if not isinstance(self.synthesiser, UnitVoice):
+            _ = self._stand_in
+        self.is_hurried = is_hurried
 
     def close(self) -> None:
         self._worker.shutdown(cancel_futures=True)
