@@ -5,11 +5,12 @@ import zlib
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
-
-import numpy as np
-from numpy.typing import NDArray
+from typing import TYPE_CHECKING
 
 from lexicon.folders import folders
+
+if TYPE_CHECKING:
+    from lexicon.trie import Symbols
 
 PAUSE = " "
 STRESS = "ˈ"
@@ -71,8 +72,10 @@ class Language:
     def _plain(self) -> dict[int, str | None]:
         return str.maketrans({**self.merged, STRESS: None, SECONDARY_STRESS: None})
 
-    def encode(self, pronunciation: str) -> NDArray[np.uint8]:
+    def encode(self, pronunciation: str) -> "Symbols":
         """The number of each phone in `units`."""
+        import numpy as np  # A typed lookup needs a language, and starts sooner without this.
+
         return np.frombuffer(pronunciation.translate(self._numbers).encode("latin-1"), np.uint8)
 
     def plain(self, transcription: str) -> str:

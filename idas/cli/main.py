@@ -1,6 +1,7 @@
 """Parses the command line. Each command imports what it needs only when it runs."""
 
 import argparse
+import gc
 import logging
 import os
 import sys
@@ -23,6 +24,8 @@ from idas.cli import (
 )
 from idas.cli.common import complain
 from idas.cli.logs import start_logging
+
+_YOUNG_OBJECTS = 50_000  # Loading libraries and lists makes many objects, and little garbage.
 
 
 def parser() -> argparse.ArgumentParser:
@@ -53,6 +56,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     # Our matrices are small, so more threads only spin. This must come before numpy is loaded.
     for variable in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ.setdefault(variable, "1")
+    gc.set_threshold(_YOUNG_OBJECTS)
     options = parser().parse_args(arguments)
     start_logging(logging.WARNING if options.quiet_log else logging.INFO)
     try:

@@ -17,7 +17,9 @@ if TYPE_CHECKING:
 
 Value = TypeVar("Value")
 _Reading = tuple[Value, Recognition, str, dict[str, float]]  # Then the command, and the CPU times.
-_NO_COMMAND = 0.97  # The prior that an answer is not a command.
+# The prior that an answer is not a command. classic can hardly tell a list from what is outside it,
+# so with a higher one it would hear no command at all.
+_NO_COMMAND = {"neural": 0.97, "classic": 0.7}
 _MOST_SILENCES, _MOST_REPEATS = 5, 3
 _SHOWN = 5
 _FREE_SPEECH = "request", "objection"  # On these topics the application's grammar hears commands.
@@ -57,7 +59,12 @@ class Turns:
         return await asyncio.wrap_future(self.service.workers.submit(job))
 
     def _command(self, said: Said, expected: Recognition, item: str) -> str:
-        result = recognise(self.recognizer, said, self.service.commands, unlisted=_NO_COMMAND)
+        result = recognise(
+            self.recognizer,
+            said,
+            self.service.commands,
+            unlisted=_NO_COMMAND[self.recognizer.bundle.profile],
+        )
         urgent = result.best == self.prompts.commands["emergency"][0] and item != "surname"
         # A command that the question itself offers, such as "repeat", is its answer.
         if (

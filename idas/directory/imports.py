@@ -19,7 +19,7 @@ from idas.directory.importers import read_sources
 from idas.directory.listing import KINDS, DirectoryError
 from idas.directory.merging import Merger
 from idas.directory.names import Customs, customs
-from idas.directory.schema import audit, history, listings, respellings
+from idas.directory.schema import audit, history, listing_indexes, listings, respellings
 from idas.directory.summary import Summary
 from idas.directory.writer import Writer, batches, log_action, next_listing, set_setting
 from idas.recognition.sounds import cached_sounds
@@ -71,7 +71,7 @@ def _load(
     names = ", ".join(file.name for file in files)
     audit_id = log_action(connection, "import", names, first, options.who)
     # Indexes are far quicker to build at the end than to keep up row by row.
-    indexes = [] if last else list(listings.indexes)
+    indexes = [] if last else listing_indexes()
     for index in indexes:
         index.drop(connection)
     stated: list[set[str]] = []

@@ -1,5 +1,6 @@
 """The tables. Every change here needs a migration in `migrations/versions`."""
 
+from functools import cache
 from typing import Any
 
 from sqlalchemy import (
@@ -51,11 +52,18 @@ Index("by_surname", _c.surname_id, _c.first_name_id, _c.city_id, _c.unlisted)
 Index("by_city", _c.city_id, _c.surname_id, _c.first_name_id, _c.unlisted)
 Index("by_first_name", _c.first_name_id)
 Index("by_identity", _c.identity)
-for _name, _columns, _rows in (
-    ("by_company", (_c.company_id, _c.city_id), _c.company_id > 0),
-    ("by_source_id", (_c.source_id,), _c.source_id > ""),
-):
-    Index(_name, *_columns, sqlite_where=_rows, postgresql_where=_rows)
+
+
+@cache
+def listing_indexes() -> list[Index]:
+    """All of them. The partial ones load PostgreSQL's dialect, which a lookup can do without."""
+    for name, columns, rows in (
+        ("by_company", (_c.company_id, _c.city_id), _c.company_id > 0),
+        ("by_source_id", (_c.source_id,), _c.source_id > ""),
+    ):
+        Index(name, *columns, sqlite_where=rows, postgresql_where=rows)
+    return list(listings.indexes)
+
 
 # The listed listings again, under each of their aliases.
 other_names = Table(

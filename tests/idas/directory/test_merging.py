@@ -9,6 +9,7 @@ from alembic.migration import MigrationContext
 from idas.desk.schema import calls
 from idas.directory.database import open_database
 from idas.directory.imports import undo_import
+from idas.directory.schema import listing_indexes
 
 HEAD = "surname,first_name,street,phone\n"
 FAMILY = HEAD + "Reed,Ann,1 Oak St,101\nReed,Bob,1 Oak St,102\n"
@@ -21,6 +22,7 @@ def counts(summary):
 def test_the_migrations_give_the_schema(db):
     engine = open_database(db, create=True)
     with engine.connect() as connection:
+        assert len(listing_indexes()) == 6
         assert compare_metadata(MigrationContext.configure(connection), calls.metadata) == []
     engine.dispose()
 
