@@ -1,6 +1,6 @@
 """Training: the whole command, one pass against hmmlearn, clustering, and adaptation.
 
-`python -m benchmarks.training DATA WORK [command] [native] [adaptation] [one_pass] [clustering]`
+`python -m benchmarks.training DATA WORK [PART...]`, with the parts named as the functions are.
 """
 
 import argparse
@@ -74,6 +74,27 @@ def command(chosen: argparse.Namespace) -> None:
         for n, (s, gb) in runs.items()
     ]
     print_table(("Jobs", "Time", "Speed-up", "Largest process", "Same model"), rows)
+
+
+def memory(chosen: argparse.Namespace) -> None:
+    """One small recipe, on speechocean and on eight copies of it."""
+    folder, rows = chosen.data.resolve() / "speech/en/speechocean", []
+    own = [row for _, row in read_table(folder / "manifest.csv", ("path", "speaker", "text"))]
+    for copies in (1, 8):
+        with tempfile.TemporaryDirectory(dir=chosen.work) as work:
+            with (manifest := Path(work) / "manifest.csv").open(
+                "w", encoding="utf-8", newline=""
+            ) as file:
+                (table := csv.writer(file)).writerow(own[0])
+                for n in range(copies):
+                    table.writerows(
+                        (folder / r["path"], f"{r['speaker']} {n}", r["text"]) for r in own
+                    )
+            sizes = "--excerpts=2000", "--states=200", "--gaussians=800", "--jobs=1"
+            places = "--work", work, "--out", Path(work) / "model", "--json"
+            out, _, peak = idas("train", manifest, *_recipe(chosen), *sizes, *places)
+        rows.append((json.loads(out)["hours"], f"{peak:.2f} GB"))
+    print_table(("Hours", "Memory"), rows)
 
 
 def _native_model(chosen: argparse.Namespace, profile: str = "classic") -> Path:
@@ -215,6 +236,6 @@ def clustering(chosen: argparse.Namespace) -> None:
 
 if __name__ == "__main__":
     chosen = options(__doc__)
-    for part in (command, native, adaptation, one_pass, clustering):
+    for part in (command, memory, native, adaptation, one_pass, clustering):
         if part.__name__ in chosen.only or not chosen.only:
             part(chosen)

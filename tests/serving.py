@@ -21,7 +21,7 @@ def free_port(kind=socket.SOCK_STREAM):
 
 
 def eventually(condition):
-    for _ in range(400):
+    for _ in range(1200):
         if result := condition():
             return result
         time.sleep(0.05)

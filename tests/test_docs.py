@@ -88,7 +88,7 @@ def test_the_first_hour(tmp_path, speak):
     assert all(
         text in printed
         for printed in [shell("".join(before))]
-        for text in ("555 0142", "4172", "susan@example.com", "Calling Susan")
+        for text in ("555 0142", "4172", "susan@example.com", "Kowalski. [connect]")
     )
     with (log := tmp_path / "log").open("w") as file:
         node = subprocess.Popen(
@@ -104,6 +104,8 @@ def test_the_first_hour(tmp_path, speak):
             for name in ("Kowalski", "Susan"):
                 phone.listen()
                 phone.say(speak(name))
+            phone.listen()
+            phone.press("1")  # Yes, if it asks.
             eventually(lambda: any(phone.receive()))
             phone.hang_up()
     finally:

@@ -4,6 +4,7 @@ Jobs are cut by the data alone, and their results are added up in order, so that
 workers never changes a model.
 """
 
+import gc
 import os
 import threading
 import time
@@ -27,8 +28,9 @@ def _one_thread() -> None:
     threadpool_limits(1)
 
 
-def _end_with(parent: int) -> None:
-    """Otherwise a worker would outlive a killed command by minutes."""
+def _start_worker(parent: int, thresholds: tuple[int, ...]) -> None:
+    """Left alone, it would outlive a killed command by minutes."""
+    gc.set_threshold(*thresholds)
 
     def watch() -> None:
         while os.getppid() == parent:
@@ -53,7 +55,8 @@ def workers(jobs: int, cluster: str | None = None) -> Iterator[None]:
         else:
             # joblib replaces a worker whose memory grows, as it does on loading the encoder.
             warnings.filterwarnings("ignore", "A worker stopped while some jobs")
-            own = {"inner_max_num_threads": 1, "initializer": _end_with, "initargs": (os.getpid(),)}
+            own = {"inner_max_num_threads": 1, "initializer": _start_worker}
+            own["initargs"] = os.getpid(), gc.get_threshold()
             stack.enter_context(parallel_config("loky", n_jobs=jobs, **own))
         try:
             yield

@@ -15,17 +15,15 @@ from idas.api.openapi import PREFIX
 from idas.api.operations import Engine
 from idas.api.server import Api
 from idas.cli.console import Console
+from idas.cli.housekeeping import Housekeeper
 from idas.cli.metrics import Metrics
 from idas.desk.accounts import Accounts
-from idas.desk.live import HEARTBEAT
 from idas.desk.log import CallLog
 from idas.desk.queue import Queue
 from idas.desk.tokens import Tokens
 from idas.dialogue.service import Application, Service
 from idas.directory.directory import Directory
-from idas.directory.listing import KINDS, DirectoryError
 from idas.recognition.recognizer import Recognizer
-from idas.recognition.vocabulary import Vocabulary
 from idas.settings import Settings
 from idas.telephony.audiosocket import AudioSocketServer
 from idas.telephony.exchange import Exchange
@@ -44,7 +42,6 @@ if TYPE_CHECKING:
     from idas.routing.router import Router
 
 CALLS_A_CORE = {"classic": 100, "neural": 25}
-_REFRESH, _EXPIRE = 0.5, 3600.0  # Seconds between looks at the directory, and at the log.
 _TURN = 0.0005  # Seconds that the lines wait for the interpreter, each time that they need it.
 log = logging.getLogger(__name__)
 
@@ -67,9 +64,9 @@ class Node:
     ) -> None:
         self._router = router
         self._directory, self._examples = directory, list(examples)
-        self._log = CallLog(directory.engine, settings.operators.zone)
+        call_log = CallLog(directory.engine, settings.operators.zone)
         self._queue = Queue(directory.engine, settings.operators)
-        self.service = service = Service(recognizer, directory, settings, self._log, self._queue)
+        self.service = service = Service(recognizer, directory, settings, call_log, self._queue)
         self._pages: list[str] = []
         synthesiser = choose_synthesiser(
             recognizer.language, recognizer.bundle.profile, settings.voice.model
@@ -78,11 +75,9 @@ class Node:
         voice = Voice(recognizer.language, synthesiser, directory.respellings)
         voice.keep_ready(service.prompts.fixed_parts())
         voice.give_way(lambda: service.workers.is_behind)
-        self._warm: dict[str, Vocabulary] = {}
-        self._refresh()
-        self._warm_up(recognizer, service.commands)
+        self._house = house = Housekeeper(service, directory, call_log, self._queue)
         warm_up()
-        self._application, self._metrics, self._fault = application, Metrics(), ""
+        self._application, self._metrics = application, Metrics()
         self.exchange = exchange = Exchange(
             self._answer,
             voice,
@@ -93,67 +88,10 @@ class Node:
         )
         self._metrics.watch("live_calls", "Calls in progress", lambda: exchange.live)
         self._metrics.watch("delay_seconds", "Of the next answer", lambda: service.workers.delay)
-        self._metrics.watch("database_up", "1 if it answered last time", lambda: not self._fault)
+        self._metrics.watch("database_up", "1 if it answered last time", lambda: not house.fault)
 
     async def _answer(self, line: Line) -> None:
         self._metrics.count(await self.service.answer(line, self._application))
-
-    def _warm_up(self, recognizer: Recognizer, names: Vocabulary) -> None:
-        """Do now all that the first caller would wait for."""
-        for spelled in (False, True):
-            recognizer.warm_up(names, spelled)
-        _ = names.compiled.keypad, names.compiled.numbers
-
-    def _switch_model(self) -> None:
-        try:
-            if recognizer := self.service.recognizer.successor():
-                for names in (self.service.commands, *self._warm.values()):
-                    self._warm_up(recognizer, names)
-                self.service.recognizer = recognizer
-                log.info("New calls use the model that is now in %s", recognizer.folder)
-        except Exception as error:  # Whatever is wrong with the new model, the old one works.
-            log.error("Calls go on with the model that they had: %s", error)
-
-    def _refresh(self) -> None:
-        """Compile a changed list now, so that no caller waits for it."""
-        for kind in KINDS:
-            if (
-                len(index := self._directory.index(kind))
-                and self._warm.get(kind) is not index.vocabulary
-            ):
-                self._warm_up(self.service.recognizer, index.vocabulary)
-                self._warm[kind] = index.vocabulary
-
-    async def _keep_house(self) -> None:
-        while True:
-            await asyncio.to_thread(self._switch_model)
-            try:
-                await asyncio.to_thread(self._refresh)
-                if (spool := self.service.spool) and spool.is_waiting:
-                    await asyncio.wrap_future(self.service.workers.log.submit(spool.flush))
-                self._fault = ""
-            except (DirectoryError, OSError) as error:
-                if not self._fault:
-                    log.error("%s", error)
-                self._fault = "the database does not answer"
-            await asyncio.sleep(_REFRESH)
-
-    async def _expire(self) -> None:
-        while True:
-            try:
-                await asyncio.to_thread(self._log.expire)
-            except DirectoryError as error:
-                log.error("%s", error)
-            await asyncio.sleep(_EXPIRE)
-
-    async def _show_calls(self) -> None:
-        while True:
-            try:
-                await self._queue.publish(self.service.live.values())
-            except DirectoryError as error:
-                if not self._fault:
-                    log.error("%s", error)
-            await asyncio.sleep(HEARTBEAT)
 
     def _engine(self, who: str) -> Engine:
         return Engine(
@@ -173,7 +111,7 @@ class Node:
             transfers,
             self._examples,
             console.port,
-            lambda: self._fault,
+            lambda: self._house.fault,
             self._metrics.page,
             {PREFIX: api.application},
         )
@@ -204,8 +142,7 @@ class Node:
             log.info("SIP on %s port %d", settings.network.listen, ports.sip)
         if ports.http:
             await self._start_web(stack, ports.http, audiosocket.destinations)
-        for job in (self._keep_house(), self._expire(), self._show_calls()):
-            stack.callback(asyncio.create_task(job).cancel)
+        stack.callback(asyncio.create_task(self._house.run()).cancel)
         stack.push_async_callback(exchange.close)
 
     async def _serve(self, ports: Ports, open_browser: bool) -> None:

@@ -5,6 +5,7 @@ waits here while the database is down.
 """
 
 import logging
+from collections import deque
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -19,10 +20,11 @@ from acoustic.audio import decode_audio
 from idas.cache import digest, replacing
 from idas.desk.log import CallLog
 from idas.desk.records import CallRecord, to_flac
-from idas.directory.listing import DirectoryError
+from idas.directory.listing import DatabaseError, DirectoryError
 from idas.settings import Calls
 
 _SUFFIX = ".call1"  # The format's version.
+_IN_MEMORY = 2000  # Calls.
 log = logging.getLogger(__name__)
 
 
@@ -43,7 +45,7 @@ class Spool:
         self._folder = user_state_path("idas") / "calls" / digest(call_log.location)
         self._log, self._settings = call_log, settings
         self._held: dict[str, BaseFileLock] = {}
-        self._unsaved: list[CallRecord] = []  # Where the disk failed too.
+        self._unsaved = deque[CallRecord](maxlen=_IN_MEMORY)  # Where the disk failed too.
 
     def _lock(self, call_id: str) -> BaseFileLock:
         return FileLock(self._folder / f"{call_id}.lock", timeout=0, thread_local=False)
@@ -82,7 +84,7 @@ class Spool:
             try:
                 self.keep(call)
             except OSError:
-                self._unsaved.append(call)
+                self._unsaved.extend([call] * isinstance(error, DatabaseError))
         finally:
             if lock := self._held.pop(call.id, None):
                 self._release(lock)
@@ -90,17 +92,18 @@ class Spool:
     def _recover(self, path: Path) -> None:
         try:
             call = msgspec.msgpack.decode(path.read_bytes(), type=CallRecord, dec_hook=_decoded)
-        except (msgspec.MsgspecError, ValueError) as error:
-            log.error("%s is damaged: %s", path.rename(path.with_suffix(".damaged")), error)
-            return
-        path.unlink() if self._log.recent(1, call.id) else self._stored(call)
+            path.unlink() if self._log.recent(1, call.id) else self._stored(call)
+        except DatabaseError:
+            raise
+        except ValueError as error:  # It will never go in, and must not hold up the others.
+            log.error("%s cannot be logged: %s", path.rename(path.with_suffix(".refused")), error)
 
     @property
     def is_waiting(self) -> bool:
         return bool(self._unsaved) or any(self._folder.glob(f"*{_SUFFIX}"))
 
     def flush(self) -> None:
-        """Log the calls that are waiting. It raises `DirectoryError` if that still fails."""
+        """Log the calls that are waiting. It raises `DatabaseError` if that still fails."""
         while self._unsaved:
             self._stored(self._unsaved[0])
             del self._unsaved[0]

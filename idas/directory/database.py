@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from sqlalchemy import URL, Connection, Engine, create_engine, inspect, make_url, select
-from sqlalchemy.exc import ArgumentError, DBAPIError
+from sqlalchemy.exc import ArgumentError, DataError, DBAPIError, IntegrityError
 
 from idas.directory import schema
 from idas.directory.listing import DatabaseError, DirectoryError
@@ -51,7 +51,8 @@ def reported(engine: Engine) -> Iterator[None]:
         yield
     except DBAPIError as error:
         where = engine.url.database if engine.name == "sqlite" else engine.url
-        raise DatabaseError(f"{where}: {str(error.orig).strip().splitlines()[0]}") from error
+        kind = DirectoryError if isinstance(error, DataError | IntegrityError) else DatabaseError
+        raise kind(f"{where}: {str(error.orig).strip().splitlines()[0]}") from error
 
 
 @contextmanager
