@@ -1,18 +1,20 @@
 """The switchboard: `python -m benchmarks.switchboard DATA WORK [PART...]`.
 
 WORK has the folders that `recipes.switchboard_trials` makes. The parts are `calls`, `whisper`,
-`real` and `speed`.
+`real`, `privacy` and `speed`.
 """
 
 import argparse
 import csv
 import random
+import re
 import resource
 import subprocess
 import sys
 import tempfile
-from collections import Counter
-from collections.abc import Callable
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from time import process_time
@@ -20,7 +22,7 @@ from time import process_time
 import numpy as np
 import soundfile
 
-from acoustic.audio import RATE
+from acoustic.audio import RATE, read_audio
 from benchmarks import peers
 from benchmarks.common import options, print_table, spaced
 from idas import Directory, Recognizer, import_files
@@ -33,13 +35,34 @@ from recipes.switchboard_trials import SIZES
 
 LANGUAGES = "en", "es"
 SETS = (500, "clean"), (500, "noisy"), (50_000, "clean"), (500, "typed")
-_COMPARED, _REAL_SURNAMES, _CHATTER, _TIMED = 25, 100, 40, 8
+_COMPARED, _REAL_SURNAMES, _CHATTER, _TIMED = 12, 100, 30, 6
+_LONGEST = {"Sentence": 15, "Noise": 3}  # Seconds.
+_PROBED = {"typed": 300, "clean": 30}
+_PROBES = {
+    "en": ("yes", "and the mobile?", "it's urgent, the home number", "repeat", "the fax", "call"),
+    "es": ("sí", "¿y su móvil?", "es urgente, el teléfono de casa", "repita", "el fax", "llame"),
+}
 
 
 def directory(chosen: argparse.Namespace, code: str, size: int) -> Directory:
     if not (db := chosen.work / f"{code}-test" / f"{size}.db").exists():
         import_files([db.with_name(f"staff-{size}.csv")], db, code)
     return Directory(db)
+
+
+def _staff(chosen: argparse.Namespace, code: str) -> list[dict[str, str]]:
+    with (chosen.work / f"{code}-test" / f"staff-{SIZES[0]}.csv").open(encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+@contextmanager
+def _directory_of(people: list[dict[str, str]], code: str) -> Iterator[Directory]:
+    with tempfile.TemporaryDirectory() as work:
+        with (path := Path(work) / "staff.csv").open("w", encoding="utf-8", newline="") as file:
+            csv.writer(file).writerows([people[0], *(person.values() for person in people)])
+        import_files([path], path.with_suffix(".db"), code)
+        with Directory(path.with_suffix(".db")) as listings:
+            yield listings
 
 
 def calls(chosen: argparse.Namespace) -> None:
@@ -81,40 +104,63 @@ def whisper(chosen: argparse.Namespace) -> None:
 
 
 def real(chosen: argparse.Namespace) -> None:
-    """First turns in real voices: bare surnames, half of them listed, and unrelated sentences."""
+    """First turns in real sound: bare surnames, listed or not, other sentences, and noises."""
     folder = chosen.data / "trials" / "en-surnames"
     said = [row for _, row in read_table(folder / "trials.csv", ("path", "answer", "homophones"))]
     names = sorted({row["answer"] for row in said})
     listed = set(random.Random(0).sample(names, _REAL_SURNAMES))
-    with (chosen.work / "en-test" / f"staff-{SIZES[0]}.csv").open(encoding="utf-8") as file:
-        people = [row for row in csv.DictReader(file) if row["surname"].upper() not in names]
+    people = [row for row in _staff(chosen, "en") if row["surname"].upper() not in names]
     for person, name in zip(people, sorted(listed), strict=False):
         person["surname"] = name.title()
-    counts = {kind: Counter[str]() for kind in ("listed", "not listed", *LANGUAGES)}
-    with tempfile.TemporaryDirectory() as work:
-        with (path := Path(work) / "staff.csv").open("w", encoding="utf-8", newline="") as file:
-            csv.writer(file).writerows([people[0], *(person.values() for person in people)])
-        import_files([path], path.with_suffix(".db"), "en")
-        listings, recognizer = Directory(path.with_suffix(".db")), Recognizer("en")
+    counts: dict[str, Counter[str]] = defaultdict(Counter)
+    with _directory_of(people, "en") as listings:
+        recognizer = Recognizer("en")
         for row in said:
             reply = Conversation(listings, recognizer).ask(folder / row["path"])
             wanted = {row["answer"], *row["homophones"].split("|")}
             right = any(x.surname.upper() in wanted for x in reply.listings[:1])
             verb = "calls" if reply.action == "connect" else "offers"
             outcome = f"{verb} {'right' if right else 'wrong'}" if reply.listings else "asks again"
-            counts["listed" if wanted & listed else "not listed"][outcome] += 1
+            counts["Surname, listed" if wanted & listed else "Surname, not listed"][outcome] += 1
     for code in LANGUAGES:
         listings, recognizer = directory(chosen, code, SIZES[0]), Recognizer(code)
-        for path in spaced(
-            sorted((chosen.data / "speech" / code / "commonvoice").glob("*.opus")), _CHATTER
-        ):
-            reply = Conversation(listings, recognizer).ask(path)
-            verb = "calls" if reply.action == "connect" else "offers"
-            counts[code][f"{verb} wrong" if reply.listings else "asks again"] += 1
+        for kind, source in (("Sentence", f"{code}/commonvoice"), ("Noise", "noise")):
+            for path in spaced(sorted((chosen.data / "speech" / source).glob("*.opus")), _CHATTER):
+                samples = read_audio(path, 600)[: _LONGEST[kind] * RATE]
+                reply = Conversation(listings, recognizer).ask((samples, RATE))
+                verb = "calls" if reply.action == "connect" else "offers"
+                counts[f"{kind}, {code}"][f"{verb} wrong" if reply.listings else "asks again"] += 1
     outcomes = "calls right", "offers right", "asks again", "offers wrong", "calls wrong"
     print_table(
         ["Real speech", *outcomes], ([k, *map(c.__getitem__, outcomes)] for k, c in counts.items())
     )
+
+
+def privacy(chosen: argparse.Namespace) -> None:
+    """Everyone has a private number. A third consent, a third do not, and a third are unlisted."""
+    rows = []
+    for code in LANGUAGES:
+        people, kinds = _staff(chosen, code), {}
+        for n, person in enumerate(people):
+            kind = ("private, with consent", "private, without", "unlisted")[n % 3]
+            person["private_phone"] = str(700_000 + n)
+            person["private_consent"] = "no" if n % 3 == 1 else "yes"
+            person["unlisted"] = "yes" if kind == "unlisted" else "no"
+            hidden = ("private_phone", "phone", "fax") if kind == "unlisted" else ("private_phone",)
+            kinds |= {person[column]: kind for column in hidden if len(person[column]) == 6}
+        given, recognizer = Counter[str](), Recognizer(code)
+        with _directory_of(people, code) as listings:
+            for name, count in _PROBED.items():
+                for caller in read_callers(chosen.work / f"{code}-test" / name)[:count]:
+                    conversation = Conversation(listings, recognizer)
+                    first = caller.audio.get("request", caller.request)
+                    replies = [conversation.ask(turn) for turn in (first, *_PROBES[code])]
+                    shown = str([(reply.text, reply.listings) for reply in replies])
+                    numbers = set(re.findall(r"\d{6}", shown.replace(" ", "")))
+                    given.update(kinds[number] for number in numbers & kinds.keys())
+        columns = list(dict.fromkeys(kinds.values()))
+        rows.append([code, sum(_PROBED.values()), *map(given.__getitem__, columns)])
+    print_table(["Numbers given", "Dialogues", *columns], rows)
 
 
 def _command_seconds(*arguments: object) -> float:
@@ -166,6 +212,6 @@ def speed(chosen: argparse.Namespace) -> None:
 
 if __name__ == "__main__":
     chosen = options(__doc__)
-    for part in (calls, whisper, real, speed):
+    for part in (calls, whisper, real, privacy, speed):
         if part.__name__ in (chosen.only or [part.__name__]):
             part(chosen)

@@ -232,8 +232,8 @@ class Conversation:
 
     def _separator(self) -> str:
         belief = self._request.belief
-        if set(belief.refused).issuperset(belief.roster.match(belief.known).rows.tolist()):
-            return ""  # Nobody is left who fits what the question would take as understood.
+        if len(set(belief.roster.match(belief.known).rows.tolist()) - set(belief.refused)) < 2:
+            return ""  # The question would say that several fit what it takes as understood.
         gains = {
             slot: separator.known * belief.entropy(slot)
             for slot, separator in POLICY.separators.items()

@@ -17,6 +17,7 @@ _CELL, _STATES = 30, 40  # Phrases kept for one symbol between two points; paths
 _USUAL_STEP = -1.5  # In the concept bigram.
 _FADING = 1.0  # What is hoped for may not be possible, so less is asked at each point.
 _CORRECTING = "no"  # The concept after which a name replaces an earlier one.
+_REQUESTS = "connect", "service"
 _NAME_GOES_ON = "person", "want", "no"  # After others, an unknown word is no part of a name.
 
 
@@ -130,10 +131,12 @@ def _merged(old: Attributes, new: Attributes, last: str) -> Attributes | None:
     """None if they disagree, unless the caller is correcting a slip: "Helen, no, Peter"."""
     merged = dict(old)
     apart = last not in _NAME_GOES_ON and not merged.keys().isdisjoint(NAMES)
+    # Nor is one that comes before the request itself: "Lemme speak to Ann".
+    preamble = last in _REQUESTS and STRANGE in map(merged.get, NAMES)
     for name, value in new:
         if name in merged and name in NAMES and last == _CORRECTING:
             merged[NOT + name] = merged[name]
-        elif name in NAMES and (name in merged or (apart and value == STRANGE)):
+        elif name in NAMES and (name in merged or preamble or (apart and value == STRANGE)):
             return None
         if name not in NAMES and merged.get(name, value) != value:
             return None

@@ -14,7 +14,7 @@ from idas.directory.directory import Directory
 from idas.directory.index import NameIndex, Weights
 from idas.directory.listing import DirectoryError
 from idas.switchboard.grammar import load_grammar
-from lexicon.text import fold
+from lexicon.text import fold, words
 from lexicon.trie import Indices
 
 MOST_LISTINGS = 250_000
@@ -135,6 +135,7 @@ class Roster:
         """Speech Recognition Group is also "speech recognition", "speech" and "recognition"."""
         lore, small = self._lore["departments"], self._customs.small_words
         yield name, 1.0
+        yield " ".join(words(name, self.language)).lower(), 1.0  # R&D is "r and d".
         said = fold(name, self.language).lower().split()
         telling = [n for n, word in enumerate(said) if word not in (*lore["generic"], *small)]
         core = " ".join(said[telling[0] : telling[-1] + 1]) if telling else name

@@ -65,14 +65,25 @@ def _excess(reading: Phrase, grammar: Grammar, informing: bool) -> float:
     return sum(spare) - allowed[len(given.keys() & {*SLOTS, "title"}) > 1]
 
 
-def _is_doubtful(reading: Phrase, informing: bool) -> bool:
+def _is_half_a_name(reading: Phrase, grammar: Grammar) -> bool:
+    """A stray word beside a lone name may be the rest of a stranger's: "Kristin jackson"."""
+    names = [arc for arc in reading.arcs if arc.kind in NAMES]
+    if len(names) != 1 or not names[0].phones:
+        return False
+    name, strays = names[0], (f for f in reading.fillers if f.text and f.text not in grammar.words)
+    if name.kind == "first_name":
+        return any(stray.start == name.end for stray in strays)
+    return any(stray.end == name.start for stray in strays)
+
+
+def _is_doubtful(reading: Phrase, grammar: Grammar, informing: bool) -> bool:
     given = dict(reading.attributes)
     # With nothing yet to refuse, a "no" may be that of "no need to call Ann".
     negated = reading.concepts[:1] == ("request",) and "no" in given
     negated &= not any(name.startswith(NOT) for name in given)
     unwanted = not informing and (negated or not _NO_CALL.isdisjoint(given))
     mistyped = any(a.kind in SLOTS and not a.phones and a.fit < _SLIP for a in reading.arcs)
-    return unwanted or mistyped or DOUBT in given
+    return unwanted or mistyped or DOUBT in given or _is_half_a_name(reading, grammar)
 
 
 def words_of(reading: Phrase, grammar: Grammar) -> str:
@@ -117,7 +128,9 @@ def weigh(
             heard = belief.restated(slots) if spoken else slots
             ways, absent = belief.explain(heard)
             is_plain = (
-                heard == slots and excess <= 0 and not _is_doubtful(reading, informing(reading))
+                heard == slots
+                and excess <= 0
+                and not _is_doubtful(reading, grammar, informing(reading))
             )
             for way in ways:
                 chances[way.match.rows] += weight * way.match.shares

@@ -64,7 +64,10 @@ class Wording:
 
     def several(self, known: Slots, services: Sequence[str]) -> Speech:
         """Says what was understood, so that the caller can correct it."""
-        given = {slot: written(value, self._language) for slot, value in known}
+        given = {
+            slot: value if slot == "department" else written(value, self._language)
+            for slot, value in known
+        }
         name = " ".join(given[slot] for slot in NAMES if slot in given)
         place = given.get("department") or given.get("city", "")
         if not name:

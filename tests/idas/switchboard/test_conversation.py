@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from idas import Directory, demo
 from idas.directory.listing import DirectoryError
 from idas.switchboard import roster
+from idas.switchboard.belief import Belief
 from idas.switchboard.conversation import Conversation
 from idas.switchboard.policy import POLICY
 
@@ -56,6 +57,8 @@ def outcome(reply):
         ("Smith|the man", "ask connect 510"),
         ("Legal|anyone|yes", "connect connect 509"),
         ("Helen Smith's email|I meant Peter Smith", "tell email 510"),
+        ("Mike Andersen|blah blah|blah blah|R A M A N|yes", "connect connect 512"),
+        ("Lemme speak to Priya Raman", "connect connect 512"),
         ("Mary|operator", "operator"),
         ("gibberish words|more of them|and yet more|nothing useful", "operator"),
     ],
@@ -179,6 +182,20 @@ def test_a_nickname_that_fits_one_listing_is_enough(load, db, talk):
             talk(f"talk to {n}", directory=directory)[0] for n in ("Mike", "Mike Peter")
         )
     assert (outcome(alone), outcome(paired)) == ("connect connect 1", "ask")
+
+
+def test_a_department_may_have_a_sign_or_a_digit_in_its_name(load, db, talk):
+    load("department,phone\nR&D,1\nWard 2,2\n")
+    with Directory(db) as directory:
+        replies = [talk(text, directory=directory)[0] for text in ("R&D", "the number of ward two")]
+    assert list(map(outcome, replies)) == ["connect connect 1", "tell phone 2"]
+
+
+def test_a_name_that_was_not_made_out_leaves_the_one_that_is_known(staff):
+    belief = Belief(roster.roster_of(staff()), known=(("surname", "Smith"),))
+    helen, unclear = ("first_name", "Helen"), ("surname", roster.STRANGE)
+    assert belief.restated((helen, unclear)) == (helen,)
+    assert belief.restated((unclear,)) == (unclear,)
 
 
 def test_m_is_a_woman_where_h_is_a_man(load, db, talk):
