@@ -76,6 +76,15 @@ def _is_half_a_name(reading: Phrase, grammar: Grammar) -> bool:
     return any(stray.end == name.start for stray in strays)
 
 
+def _has_false_cue(reading: Phrase) -> bool:
+    """A cue of one phone, after a noise, may be the end of a name: "[Ev]a María Pérez"."""
+    arcs = reading.arcs
+    return ("connect", "person") in pairwise(reading.concepts) and any(
+        (noise.kind, cue.kind, len(cue.phones)) == (NOISE, WORD, 1) and name.kind in NAMES
+        for noise, cue, name in zip(arcs, arcs[1:], arcs[2:], strict=False)
+    )
+
+
 def _is_doubtful(reading: Phrase, grammar: Grammar, informing: bool) -> bool:
     given = dict(reading.attributes)
     # With nothing yet to refuse, a "no" may be that of "no need to call Ann".
@@ -83,7 +92,8 @@ def _is_doubtful(reading: Phrase, grammar: Grammar, informing: bool) -> bool:
     negated &= not any(name.startswith(NOT) for name in given)
     unwanted = not informing and (negated or not _NO_CALL.isdisjoint(given))
     mistyped = any(a.kind in SLOTS and not a.phones and a.fit < _SLIP for a in reading.arcs)
-    return unwanted or mistyped or DOUBT in given or _is_half_a_name(reading, grammar)
+    partial = _is_half_a_name(reading, grammar) or _has_false_cue(reading)
+    return unwanted or mistyped or partial or DOUBT in given
 
 
 def words_of(reading: Phrase, grammar: Grammar) -> str:

@@ -11,7 +11,8 @@ from idas.switchboard.learning import reestimated, save_counts, with_counts
 from idas.switchboard.parser import best_paths
 from idas.switchboard.readings import typed
 from idas.switchboard.roster import roster_of
-from idas.switchboard.word_graph import WORD, Arc, WordGraph
+from idas.switchboard.understanding import weigh
+from idas.switchboard.word_graph import NOISE, WORD, Arc, WordGraph
 from lexicon.language import load_language
 
 EN = load_language("en")
@@ -86,6 +87,23 @@ def test_the_constraints_overrule_a_likelier_pair_that_is_not_listed(staff):
         for gain in (lambda _: 0.0, belief.gain)
     )
     assert (dict(free)["surname"], dict(bound)["surname"]) == ("White", "Smith")
+
+
+@pytest.mark.parametrize(
+    ("said", "sure"),
+    [("A María Blanco", True), ("… A María Blanco", False), ("CON Nuria CAMPO", False)],
+)
+def test_sounds_that_may_belong_to_a_name_make_it_doubtful(staff, said, sure):
+    belief, grammar = Belief(roster_of(staff("es"))), load_grammar(load_language("es"))
+    kinds = {"…": NOISE, "María": "first_name", "Nuria": "first_name", "Blanco": "surname"}
+    arcs = [
+        Arc(n, n + 1, kinds.get(word, WORD), word.strip("…"), 0.0, -3.0, b"\1" * len(word))
+        for n, word in enumerate(said.split())
+    ]
+    paths = best_paths(WordGraph(len(arcs) + 1, arcs), grammar, belief.gain, "request", 40.0, 5)
+    heard = weigh(paths, grammar, belief, lambda _: belief, lambda _: False)
+    assert heard.named > 0.97
+    assert (heard.plain > 0.97) == sure
 
 
 @pytest.mark.parametrize(
