@@ -89,3 +89,6 @@ def test_a_language_is_added_trained_and_called(corpus, run, write, tmp_path, mo
     assert "no model ships" in run(*call)[2]
     _, (line,), _ = run(*call, "--model", model)
     assert line["listings"][0]["phone"] == "5836" and "Renseignements" in line["turns"][0]["prompt"]
+    spelled = "recognize", "--spelled", "--language=qq", "--model", model, tmp_path / "said.wav"
+    _, (line,), _ = run(*spelled, "--names", write("\n".join(names), "names.txt"))
+    assert not line["accepted"]
