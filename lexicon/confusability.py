@@ -11,7 +11,7 @@ from lexicon.language import PAUSE, Language
 from lexicon.pronunciation import pronounce
 from lexicon.trie import Indices
 
-MOST_NAMES = 200_000  # Every pair is compared.
+MOST_NAMES = 200_000
 _CELLS = 40_000_000
 PAPER = {"surnames": 1.3, "first names": 2.3, "cities": 3.3, "companies": 6.8}
 
@@ -31,13 +31,28 @@ class Confusability:
     pairs: list[Pair]  # Each sound with its nearest other; the fewest edits a phone first.
 
 
+def _one_edit_away(sounds: Sequence[bytes]) -> Indices:
+    """A neighbour for each sound, or -1. Two such sounds are the same once a phone is left out."""
+    numbers, others = {sound: n for n, sound in enumerate(sounds)}, np.full(len(sounds), -1)
+    for place in range(max(map(len, sounds))):
+        first: dict[bytes, int] = {}
+        for own, sound in enumerate(sounds):
+            if place < len(sound):
+                rest = sound[:place] + sound[place + 1 :]
+                for other in (first.setdefault(rest, own), numbers.get(rest, own)):
+                    if other != own:
+                        others[own], others[other] = other, own
+    return others
+
+
 def _nearest(sounds: Sequence[bytes]) -> tuple[Indices, Indices]:
-    others, distances = np.empty((2, len(sounds)), np.int64)
-    step = _CELLS // len(sounds)
-    for start in range(0, len(sounds), step):
-        rows = slice(start, start + step)
-        table = cdist(sounds[rows], sounds, scorer=Levenshtein.distance, dtype=np.int16, workers=-1)
-        np.fill_diagonal(table[:, rows], np.iinfo(np.int16).max)
+    """Only the sounds with no close neighbour are compared with all the others."""
+    others, distances = _one_edit_away(sounds), np.ones(len(sounds), np.int64)
+    lonely, step = np.flatnonzero(others < 0), _CELLS // len(sounds)
+    for rows in (lonely[start : start + step] for start in range(0, len(lonely), step)):
+        own = [sounds[row] for row in rows]
+        table = cdist(own, sounds, scorer=Levenshtein.distance, dtype=np.int16, workers=-1)
+        table[np.arange(len(rows)), rows] = np.iinfo(np.int16).max
         others[rows], distances[rows] = table.argmin(axis=1), table.min(axis=1)
     return others, distances
 

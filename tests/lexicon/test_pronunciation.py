@@ -1,9 +1,10 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from rapidfuzz.distance import Levenshtein
 
 from benchmarks.pronunciation import spanish_agreement
-from lexicon.confusability import Pair, measure
+from lexicon.confusability import Pair, _nearest, measure
 from lexicon.language import load_language
 from lexicon.pronunciation import pronounce, transcribe
 from lexicon.text import written
@@ -55,3 +56,11 @@ def test_confusability_counts_phones_not_letters():
     assert (found.mean_distance, found.homophones) == ((0 + 0 + 1 + 2) / 4, [["Baca", "Vaca"]])
     assert found.pairs == [Pair(("Baca", "Barca"), 1, 5), Pair(("Barca", "Barcos"), 2, 6)]
     assert measure(["Baca", "Vaca"], ES).mean_distance == 0
+
+
+@given(st.lists(st.text("apt", min_size=1, max_size=5), min_size=2, max_size=12, unique=True))
+def test_the_nearest_entry_is_what_comparing_every_pair_finds(texts):
+    sounds = [text.encode() for text in texts]
+    for own, other, distance in zip(sounds, *_nearest(sounds), strict=True):
+        least = min(Levenshtein.distance(own, sound) for sound in sounds if sound != own)
+        assert Levenshtein.distance(own, sounds[other]) == distance == least
