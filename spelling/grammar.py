@@ -15,7 +15,7 @@ from acoustic.audio import Matrix
 from acoustic.graphs import Network
 from acoustic.mixtures import Indices
 from acoustic.model import AcousticModel, Observation
-from acoustic.topology import POSITIONS, SILENCE, expand, independent_tying, tied
+from acoustic.topology import POSITIONS, SILENCE, expand, parent_states, tied
 from acoustic.viterbi import Graph
 from lexicon.language import PAUSE, Language
 from lexicon.phrases import load_phrases
@@ -58,10 +58,11 @@ class Grammar:
         self.language, self.size = language, len(language.letters)
         self._model, self._letters, self._phrases = model, letters, load_phrases(language)
         self.noise = model.mixtures.states + letters.mixtures.states
-        untied = np.zeros(model.mixtures.states, np.int64)
-        untied[model.tying] = independent_tying(len(model.tying))
+        untied = parent_states(model.tying)
         self._phone_states = np.r_[untied, untied[letters.sources]]
-        self._examples = [self.said(self._phrases.alphabet[letter]) for letter in language.letters]
+        self._examples = [
+            self.said(self._phrases.alphabet.get(own, [])) for own in language.letters
+        ]
         self._as_in = self.said(self._phrases.as_in)
         self.tokens = list(self._tokens())
 
