@@ -150,8 +150,7 @@ def test_two_nodes_share_their_operators_and_outlive_each_other(db, tmp_path, sp
             )
             eventually(lambda: near.readiness() == "the database does not answer")
             assert last.dial() == 200
-            last.listen()
-            last.hang_up()
+            eventually(lambda: "is not logged yet" in near.log)
             assert near.get("/healthz") == "alive\n"
             connection.exec_driver_sql(f"ALTER DATABASE {url.database} ALLOW_CONNECTIONS true")
         server.dispose()

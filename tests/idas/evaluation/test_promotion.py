@@ -43,8 +43,9 @@ def adapt(tmp_path, write, speak, run):
 
 
 def test_voices_that_the_model_gets_wrong_lead_to_a_promotion_that_can_be_undone(adapt, run):
-    status, (line,), _, live = adapt(1.35, NAMES * 2)
-    assert (status, line["promoted"]) == (0, True) and line["errors"][1] < line["errors"][0] / 2
+    status, (line,), _, live = adapt(1.5, NAMES * 2)
+    assert (status, line["promoted"]) == (0, True), line
+    assert line["errors"][1] < line["errors"][0] / 2
     assert line["held_back"] + line["speakers"] <= 2 * len(NAMES)
     assert "adapted" in Bundle.load(live).training
     run("rollback", live, json_lines=False)
