@@ -42,7 +42,6 @@ if TYPE_CHECKING:
     from idas.routing.router import Router
 
 CALLS_A_CORE = {"classic": 100, "neural": 25}
-_TURN = 0.0005  # Seconds that the lines wait for the interpreter, each time that they need it.
 log = logging.getLogger(__name__)
 
 
@@ -166,6 +165,5 @@ class Node:
             await stop.wait()
 
     def run(self, ports: Ports, open_browser: bool = False) -> None:
-        sys.setswitchinterval(_TURN)
         with asyncio.Runner(loop_factory=new_event_loop) as runner:
             runner.run(self._serve(ports, open_browser))

@@ -21,6 +21,7 @@ from idas.recognition.recognizer import Recognizer
 from idas.recognition.vocabulary import Vocabulary
 from idas.settings import Settings
 from idas.telephony.line import HangUp, Line
+from idas.threads import cores
 
 Application = Callable[[Call], Awaitable[object]]
 _MOST_STARTS = 4
@@ -55,7 +56,8 @@ class Service:
         self.numbering = Numbering(self.settings.country or self.prompts.country)
         self.commands = self.choices(self.prompts.commands)
         self.commands.shortlist = _LIKELY_COMMANDS
-        self.workers = Workers()
+        # The encoder releases the interpreter. classic mostly holds it, and threads only collide.
+        self.workers = Workers(cores() if recognizer.bundle.profile == "neural" else 1)
         self.spool = call_log and Spool(call_log, self.settings.calls)
 
     def choices(self, ways: Mapping[str, list[str]]) -> Vocabulary:

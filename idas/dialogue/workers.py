@@ -7,19 +7,19 @@ from time import monotonic
 from typing import Any, Self, TypeVar
 
 from idas.recognition.pipeline import hurried
-from idas.threads import cores, yield_to_audio
+from idas.threads import yield_to_audio
 
 Value = TypeVar("Value")
-_BEHIND, _SWAMPED = 0.08, 1.5  # Seconds of waiting: to skip second opinions; to refuse new calls.
-_MEMORY = 1.0  # Seconds for which a long wait counts.
+_BEHIND, _SWAMPED = 0.05, 1.5  # Seconds of waiting: to skip second opinions; to refuse new calls.
+_MEMORY = 5.0  # Seconds for which a long wait counts.
 
 
 class Workers:
     """Answers are recognised in turn. Other jobs are short, and do not wait behind those."""
 
-    def __init__(self) -> None:
-        self._listening = ThreadPoolExecutor(cores(), "recognition", self._start_listener)
-        self._other = ThreadPoolExecutor(2 * cores(), "dialogue", yield_to_audio)
+    def __init__(self, listeners: int = 1) -> None:
+        self._listening = ThreadPoolExecutor(listeners, "recognition", self._start_listener)
+        self._other = ThreadPoolExecutor(2 * listeners, "dialogue", yield_to_audio)
         self.log = ThreadPoolExecutor(1, "log", yield_to_audio)
         self._queued, self._behind_until = deque[float](), 0.0
 

@@ -6,7 +6,6 @@ from idas.dialogue import workers
 
 
 def test_a_backlog_sheds_the_second_opinion_and_then_new_calls(recognizer, speak, monkeypatch):
-    monkeypatch.setattr(workers, "cores", lambda: 1)
     monkeypatch.setattr(workers, "_SWAMPED", 0.2)
     monkeypatch.setattr(workers, "_BEHIND", 0.2)
     monkeypatch.setattr("idas.recognition.pipeline._SURE", 2)
