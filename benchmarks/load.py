@@ -24,7 +24,7 @@ from acoustic.audio import read_audio
 from benchmarks.calls import prepare
 from benchmarks.common import options, print_table
 from benchmarks.crowd import Crowd
-from benchmarks.phones import Phone, SipPhone, SocketPhone, frames_of
+from benchmarks.phones import Phone, SipPhone, SocketPhone, frames_of, free_port
 from idas.cli.node import CALLS_A_CORE
 from idas.evaluation.caller import Caller, read_callers
 
@@ -43,14 +43,9 @@ class Node:
     notices: socket.socket
 
 
-def _free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return int(probe.getsockname()[1])
-
-
 @contextmanager
 def serving(folder: Path, profile: str, *more: str) -> Iterator[Node]:
-    ports = {line: _free_port() for line in (*PHONES, "http")}
+    ports = {line: free_port() for line in (*PHONES, "http")}
     command = [sys.executable, "-m", "idas", "serve", f"--db={folder}/directory.db"]
     command += [f"--profile={profile}", f"--app={Path(__file__).with_name('announcing.py')}", *more]
     command += [f"--{line}={port}" for line, port in ports.items()]

@@ -20,6 +20,12 @@ _PATIENCE = 20.0  # Seconds.
 _LAW = get_codec(0)
 
 
+def free_port(kind: int = socket.SOCK_STREAM) -> int:
+    with socket.socket(type=kind) as probe:
+        probe.bind(("127.0.0.1", 0))
+        return int(probe.getsockname()[1])
+
+
 def frames_of(samples: Samples) -> list[bytes]:
     return list(map(to_pcm, samples[: len(samples) // FRAME * FRAME].reshape(-1, FRAME)))
 

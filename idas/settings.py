@@ -53,7 +53,7 @@ class Network(_Section, frozen=True):
 
 
 class Calls(_Section, frozen=True):
-    most: Positive | None = None  # By default, what the cores can carry.
+    most: Positive | None = None  # By default, a number for each core, by profile.
     longest_seconds: Positive = 300
     lookups: Positive = 3
     keep_audio: bool = True

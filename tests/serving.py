@@ -10,14 +10,9 @@ import urllib.error
 import urllib.request
 from contextlib import suppress
 
+from benchmarks.phones import free_port
 from idas import Directory, import_files
 from idas.desk.log import CallLog
-
-
-def free_port(kind=socket.SOCK_STREAM):
-    with socket.socket(type=kind) as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
 
 
 def eventually(condition):

@@ -1,5 +1,7 @@
 """The OpenAPI description, made from the operations' own types."""
 
+from collections.abc import Mapping
+from functools import cache
 from importlib.metadata import version
 from typing import Any, get_type_hints
 
@@ -22,7 +24,8 @@ _FAILURES = {
 }
 
 
-def parts(operation: Operation) -> dict[str, Any]:
+@cache
+def parts(operation: Operation) -> Mapping[str, Any]:
     """The types of its `path`, `query` and `body`, where it has them."""
     hints = get_type_hints(operation.run)
     return {name: kind for name, kind in hints.items() if name in ("path", "query", "body")}
@@ -40,7 +43,7 @@ def description() -> dict[str, Any]:
 
     paths: dict[str, dict[str, Any]] = {}
     for operation in OPERATIONS:
-        own = parts(operation)
+        own = dict(parts(operation))
         body = (
             {"requestBody": {"required": True} | content(own.pop("body"))} if "body" in own else {}
         )

@@ -62,10 +62,10 @@ class Pipeline:
         if not len(evidence.names):
             return evidence, np.zeros(0)
         rows = calibration.verified(evidence, unlisted)
-        wanted = is_close(evidence, rows) and not hurried.get()()
-        if self.opinion and calibration.second_opinion and wanted:
+        opinion = None if hurried.get()() else self.opinion
+        if opinion and calibration.second_opinion and is_close(evidence, rows):
             with timed(stages, "second opinion"):
-                self.opinion.add(heard, evidence, vocabulary, calibration.verified.logits(evidence))
+                opinion.add(heard, evidence, vocabulary, calibration.verified.logits(evidence))
                 rows = calibration.second_opinion(evidence, unlisted)
         return evidence, rows
 

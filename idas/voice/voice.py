@@ -101,16 +101,16 @@ class Voice:
             part = replace(
                 part, text=respelled(part.text, self._respellings(), customs(self.language))
             )
-        transcription = transcription_of(part, self.language)
-        if transcription and self.is_hurried() and not isinstance(self.synthesiser, UnitVoice):
-            return _tidy(self._stand_in(transcription))
-        try:
-            return self._synthesised(transcription) if transcription else _TONE[:0]
-        except Exception:  # A rougher voice is better than a broken call.
-            if isinstance(self.synthesiser, UnitVoice):
-                raise
-            log.exception("%s failed, so the built-in voice stands in", self.synthesiser.name)
-            return _tidy(self._stand_in(transcription))
+        if not (transcription := transcription_of(part, self.language)):
+            return _TONE[:0]
+        if isinstance(self.synthesiser, UnitVoice):
+            return self._synthesised(transcription)
+        if not self.is_hurried():
+            try:
+                return self._synthesised(transcription)
+            except Exception:  # A rougher voice is better than a broken call.
+                log.exception("%s failed, so the built-in voice stands in", self.synthesiser.name)
+        return _tidy(self._stand_in(transcription))
 
     @cached_property
     def _stand_in(self) -> UnitVoice:

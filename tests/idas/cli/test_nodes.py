@@ -17,10 +17,10 @@ from pathlib import Path
 import pytest
 from sqlalchemy import create_engine, make_url
 
-from benchmarks.phones import SipPhone
+from benchmarks.phones import SipPhone, free_port
 from idas.desk.accounts import Accounts
 from idas.recognition.bundle import SHIPPED, Bundle
-from tests.serving import Server, eventually, free_port
+from tests.serving import Server, eventually
 
 DEPLOY = Path(__file__).parents[3] / "deploy"
 LISTINGS = "surname,phone\nHenderson,4172\nAnderson,5836\nKowalski,9010\n"

@@ -1,6 +1,7 @@
 import pytest
 
-from tests.serving import Server, free_port
+from benchmarks.phones import free_port
+from tests.serving import Server
 
 LISTINGS = (
     "surname,first_name,phone\nHenderson,Margaret,4172\nAnderson,Peter,5836\nKowalski,Susan,9010\n"
