@@ -36,10 +36,13 @@ def _echo_share(ratios: NDArray[np.float64]) -> float:
     """Three times the median ratio of what came back to what we sent."""
     if not len(ratios):
         return _UNKNOWN_ECHO
-    median = np.inf
+    below, median = -1.0, np.inf
     for value in ratios:
-        if value < median and (ratios <= value).sum() > len(ratios) // 2:
-            median = value
+        if below < value < median:
+            count = 0
+            for other in ratios:
+                count += other <= value
+            below, median = (below, value) if count > len(ratios) // 2 else (value, median)
     measured = min(_HEADROOM * median, 1.0)
     return measured if len(ratios) >= _ECHO_FRAMES else max(measured, _LATE_ECHO)
 

@@ -4,11 +4,12 @@ import asyncio
 from collections.abc import Callable
 from contextlib import suppress
 
-from aiortp import PortAllocator, RTPSession
+from aiortp import PortAllocator
 from aiosipua import IncomingCall, SdpMessage, SipUAC, negotiate_sdp
 
 from idas.telephony.exchange import Exchange
 from idas.telephony.line import Transfer
+from idas.telephony.rtp import Media
 from idas.telephony.stream import StreamLine
 
 G711 = [0, 8]
@@ -38,64 +39,31 @@ def codec_for(offer: SdpMessage | None, usable: list[int]) -> int:
     return shared[0]
 
 
-class _Media(RTPSession):
-    """The library would take packets from anyone, and play any payload type as audio."""
-
-    accepts: Callable[[str], bool] = staticmethod(lambda _: False)
-    payload_types: tuple[int, ...] = ()
-
-    def _handle_rtp(self, data: bytes, addr: tuple[str, int]) -> None:
-        if len(data) > 1 and data[1] & 0x7F in self.payload_types and self.accepts(addr[0]):
-            super()._handle_rtp(data, addr)
-
-    @property
-    def port(self) -> int:
-        return self._allocated_rtp_port or 0
-
-
-async def open_media(offer: SdpMessage, codec: int, listen: str, ports: PortAllocator) -> _Media:
-    keys = _key_payload(offer) or 101
-    media = await _Media.create(
-        (listen, 0),
-        offer.rtp_address or ("", 0),
-        codec,
-        dtmf_payload_type=keys,
-        jitter_prefetch=1,
-        skip_audio_gaps=True,
-        port_allocator=ports,
-    )
-    assert isinstance(media, _Media)
-    media.payload_types = codec, keys, 13  # 13 is comfort noise.
-    return media
+async def open_media(offer: SdpMessage, codec: int, listen: str, ports: PortAllocator) -> Media:
+    return await Media(codec, _key_payload(offer) or 101, ports).open(listen)
 
 
 class SipLine(StreamLine):
     kind = "sip"
 
     def __init__(
-        self, exchange: Exchange, call: IncomingCall, media: _Media, uac: SipUAC, domain: str
+        self, exchange: Exchange, call: IncomingCall, media: Media, uac: SipUAC, domain: str
     ) -> None:
+        self._network, self._call, self._media = exchange.network, call, media
+        self._uac, self._domain = uac, domain
         super().__init__(exchange.voice, call.caller)
-        self._network, self._call, self._media, self._uac, self._domain = (
-            exchange.network,
-            call,
-            media,
-            uac,
-            domain,
-        )
         self._transfer: asyncio.Future[Transfer] | None = None
         self._answer: SdpMessage | None = None
         self._remote, self._version, self._closed = "", 0, False
         self.on_closed: Callable[[], None] = lambda: None
         media.accepts = lambda host: host == self._remote or self._network.allows(host)
-        media.on_audio = lambda pcm, _timestamp: self.received(pcm)
-        media.on_dtmf = lambda key, _duration: self.pressed(key)
+        media.on_audio, media.on_key = self.received, self.pressed
 
     def agree(self, offer: SdpMessage | None) -> SdpMessage:
         """Follow an offer, which may hold the call or move its audio, and answer it."""
         if offer is None and self._answer:
             return self._answer
-        codec = codec_for(offer, list(self._media.payload_types[:1]))
+        codec = codec_for(offer, [self._media.payload_type])
         assert offer and offer.audio and offer.rtp_address
         address, session = (
             self._network.advertise or self._network.listen,
@@ -109,11 +77,14 @@ class SipLine(StreamLine):
         self._remote = offer.rtp_address[0]
         self.held = offer.audio.direction in ("sendonly", "inactive") or self._remote == "0.0.0.0"
         if not self.held:
-            self._media.update_remote(offer.rtp_address)
+            self._media.remote = offer.rtp_address
         return self._answer
 
-    def _send(self, pcm: bytes) -> None:
-        self._media.send_audio_pcm_auto(pcm)
+    def _encoded(self, pcm: bytes) -> bytes:
+        return self._media.codec.encode(pcm)
+
+    def _send(self, frame: bytes) -> None:
+        self._media.send(frame)
 
     def progress(self, status: int) -> None:
         """A status from the NOTIFY of a transfer, or the refusal of its REFER."""
@@ -127,7 +98,7 @@ class SipLine(StreamLine):
         super().lost()
 
     async def transfer(self, number: str) -> Transfer:
-        await self._wait()
+        await self._until(lambda: not self.held)
         self._transfer = asyncio.get_running_loop().create_future()
         self._uac.send_refer(
             self._call.dialog, f"sip:{number}@{self._domain}", self._call.source_addr

@@ -3,7 +3,7 @@
 import asyncio
 from abc import abstractmethod
 from collections import deque
-from collections.abc import Awaitable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from time import monotonic
 from typing import Any
 
@@ -24,20 +24,11 @@ _STARVED = 0.15  # Seconds without audio after which the line counts as silent.
 _HEAD_START = 0.6  # Seconds before an answer would end at which its recognition may start.
 _TYPING_ON = 1.2
 _MOST_KEYS, _BACKLOG = 100, 1500
-_BYTES = 2 * FRAME
-_SILENT = bytes(_BYTES), 0.0
 _SCALE = np.float32(1 / 32768)
 
 
 def to_pcm(frame: Samples) -> bytes:
     return (np.clip(frame, -1, 1) * 32767).astype("<i2").tobytes()
-
-
-def _to_frames(audio: Samples) -> Iterator[tuple[bytes, float]]:
-    """Each as it is sent, with its power."""
-    rows = np.pad(audio, (0, -len(audio) % FRAME)).reshape(-1, FRAME)
-    pcm, powers = to_pcm(rows), (rows * rows).mean(axis=1).tolist()
-    return ((pcm[n * _BYTES : (n + 1) * _BYTES], power) for n, power in enumerate(powers))
 
 
 def warm_up() -> None:
@@ -56,14 +47,26 @@ class StreamLine(Line):
         self._partial, self._last_audio = np.zeros(0, np.float32), self._began
         self._resamplers: dict[int, Any] = {}
         self._keys, self._deaf_until, self._ticks = "", 0.0, 0
-        self._changed = asyncio.Event()
+        self._waiting: dict[asyncio.Future[None], Callable[[], object]] = {}
         self.gone = self.held = False
+        (self._silent,) = self._to_frames(np.zeros(FRAME, np.float32))
         self._clock = shared_clock()
         self._clock.add(self.tick)
 
+    def _encoded(self, pcm: bytes) -> bytes:
+        """In the line's own form, from 16-bit little-endian samples at 8 kHz."""
+        return pcm
+
+    def _to_frames(self, audio: Samples) -> Iterator[tuple[bytes, float]]:
+        """Each as it is sent, with its power."""
+        rows = np.pad(audio, (0, -len(audio) % FRAME)).reshape(-1, FRAME)
+        data, powers = self._encoded(to_pcm(rows)), (rows * rows).mean(axis=1).tolist()
+        size = len(data) // max(1, len(rows))
+        return ((data[n * size : (n + 1) * size], power) for n, power in enumerate(powers))
+
     @abstractmethod
-    def _send(self, pcm: bytes) -> None:
-        """20 ms at 8 kHz, 16-bit little-endian."""
+    def _send(self, frame: bytes, /) -> None:
+        """20 ms of what `_encoded` gave."""
 
     @abstractmethod
     async def _close(self) -> None: ...
@@ -91,30 +94,42 @@ class StreamLine(Line):
             self._deaf_until = monotonic() + _TYPING_ON
         elif len(key) == 1 and key in "0123456789*#" and len(self._keys) < _MOST_KEYS:
             self._keys += key
-            self._changed.set()
+            self._wake()
 
     def lost(self) -> None:
         self.gone = True
         self._clock.remove(self.tick)
-        self._changed.set()
+        self._wake()
 
     def tick(self) -> None:
         """The clock calls this every 20 ms."""
         if self.held or self.gone:
             return
-        pcm, power = self._playing.popleft() if self._playing else _SILENT
+        frame, power = self._playing.popleft() if self._playing else self._silent
         self._guard.sent(power)
-        self._send(pcm)
+        self._send(frame)
         self._ticks += 1
         # Some phones send nothing while nobody speaks.
         if monotonic() - self._last_audio > _STARVED:
             self._frames.append(self._guard.filler())
-        self._changed.set()
+        self._wake()
 
-    async def _wait(self) -> None:
-        if not self.gone:
-            await self._changed.wait()
-        self._changed.clear()
+    def _wake(self) -> None:
+        for waiter, is_over in self._waiting.items():
+            try:
+                if not waiter.done() and (self.gone or is_over()):
+                    waiter.set_result(None)
+            except Exception as error:
+                waiter.set_exception(error)
+
+    async def _until(self, is_over: Callable[[], object]) -> None:
+        """It is asked now, at each tick and at each key, which costs less than waking a task."""
+        if not self.gone and not is_over():
+            self._waiting[waiter := asyncio.get_running_loop().create_future()] = is_over
+            try:
+                await waiter
+            finally:
+                del self._waiting[waiter]
         if self.gone:
             raise HangUp
 
@@ -123,15 +138,17 @@ class StreamLine(Line):
         parts = deque(map(self._voice.start, speech.parts))
         # Only speech that starts during the prompt interrupts it, not the tail of the last answer.
         armed = False
+
+        def is_over() -> bool:
+            nonlocal armed
+            while parts and parts[0].done():
+                self._playing.extend(self._to_frames(parts.popleft().result()))
+            speaking = interruptible and self._guard.is_speaking
+            armed |= not speaking
+            return (armed and speaking) or bool(self._keys) or not (parts or self._playing)
+
         try:
-            while (parts or self._playing) and not self._keys:
-                while parts and parts[0].done():
-                    self._playing.extend(_to_frames(parts.popleft().result()))
-                await self._wait()
-                speaking = interruptible and self._guard.is_speaking
-                if armed and speaking:
-                    break
-                armed |= not speaking
+            await self._until(is_over)
         finally:
             self._playing.clear()
 
@@ -144,17 +161,18 @@ class StreamLine(Line):
 
     async def hold(self, until: "asyncio.Future[Any]", seconds: float) -> None:
         end = monotonic() + seconds
-        while not until.done() and monotonic() < end:
-            await self._wait()
+        await self._until(lambda: until.done() or monotonic() >= end)
         self._keys = ""
 
+    async def _has_key(self) -> bool:
+        last = self._ticks + KEY_PAUSE / STEP
+        await self._until(lambda: self._keys or self._ticks >= last)
+        return bool(self._keys)
+
     async def _collect_keys(self, question: Question) -> Answer:
-        keys, since = "", self._ticks
-        while (self._ticks - since) * STEP < KEY_PAUSE and len(keys) < _MOST_KEYS:
-            if not self._keys:
-                await self._wait()
-                continue
-            keys, self._keys, since = keys + self._keys[0], self._keys[1:], self._ticks
+        keys = ""
+        while len(keys) < _MOST_KEYS and await self._has_key():
+            keys, self._keys = keys + self._keys[0], self._keys[1:]
             if question.enough_keys(keys):
                 break
         if question.typed_name and not keys.endswith("#"):
@@ -171,19 +189,22 @@ class StreamLine(Line):
         patience = question.window or PATIENCE
         lull = max(MARGIN, question.pause - _HEAD_START)
         early: tuple[int, Awaitable[Any] | None] = -1, None
-        while not self._keys:
-            while self._frames:
+
+        def is_over() -> bool:
+            nonlocal early
+            while self._frames and not self._keys:
                 if endpointer.process(self._frames.popleft()):
-                    return Answer(
-                        endpointer.speech(question.longest),
-                        hearing=early[1] if early[0] == endpointer.end else None,
-                    )
+                    return True
                 if question.hear and endpointer.silence >= lull and early[0] != endpointer.end:
                     early = endpointer.end, question.hear(endpointer.speech(question.longest))
-            if not endpointer.started and (self._ticks - since) * STEP >= patience:
-                return Answer()
-            await self._wait()
-        return await self._collect_keys(question)
+            silent = not endpointer.started and (self._ticks - since) * STEP >= patience
+            return silent or bool(self._keys)
+
+        await self._until(is_over)
+        if endpointer.ended:
+            hearing = early[1] if early[0] == endpointer.end else None
+            return Answer(endpointer.speech(question.longest), hearing=hearing)
+        return await self._collect_keys(question) if self._keys else Answer()
 
     async def hang_up(self) -> None:
         self.lost()
