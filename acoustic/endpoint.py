@@ -78,27 +78,38 @@ def _add(spans: Spans, smoothed: Matrix, floor: Matrix) -> float:
     return prominence
 
 
-def _cut(spans: Spans, samples: NDArray[Any]) -> NDArray[Any]:
+@numba.njit(cache=True, nogil=True)
+def _describe_all(spectra: Matrix, filters: Matrix, rows: Matrix) -> None:
+    for t in range(len(spectra)):
+        _describe(spectra[t], filters, rows[t])
+
+
+@numba.njit(cache=True, nogil=True)
+def _add_all(spans: Spans, smoothed: Matrix, floor: Matrix, active: NDArray[np.bool_]) -> None:
+    for t in range(len(smoothed)):
+        active[t] = _add(spans, smoothed[t], floor) >= _CONTINUE_DB
+
+
+def _cut(spans: Spans, samples: NDArray[Any], seconds: float = MARGIN) -> NDArray[Any]:
     if spans[_START] < 0:
         return samples[:0]
-    margin = round(MARGIN * RATE)
+    margin = round(seconds * RATE)
     return samples[max(0, spans[_START] * HOP - margin) : spans[_END] * HOP + margin]
 
 
-def trim(samples: Samples) -> Samples:
+def trim(samples: Samples, margin: float = MARGIN) -> Samples:
     """A recording's speech, with long pauses cut short and a margin; empty if it has none."""
     if len(samples) < WINDOW + _SHORTEST_SPEECH * HOP:
         return samples[:0]
     spectra = power(samples - samples.mean()).astype(np.float32, copy=False)
     rows, spans = np.empty((len(spectra), _BANDS + 1), np.float32), _no_speech_yet()
-    for spectrum, row in zip(spectra, rows, strict=True):
-        _describe(spectrum, _FILTERS, row)
+    _describe_all(spectra, _FILTERS, rows)
     smoothed = np.lib.stride_tricks.sliding_window_view(rows, _SMOOTHING, axis=0).mean(axis=2)
     floor = np.partition(smoothed, len(smoothed) // 20, axis=0)[len(smoothed) // 20]
-    active = np.array([_add(spans, row, floor) for row in smoothed]) >= _CONTINUE_DB
-    margin = round(MARGIN * RATE / HOP)
-    near = np.convolve(np.pad(active, (_LAG, _SMOOTHING)), np.ones(2 * margin + 1))[margin:] > 0
-    return _cut(spans, samples)[_cut(spans, np.repeat(near, HOP)[: len(samples)])]
+    _add_all(spans, smoothed, floor, active := np.empty(len(smoothed), np.bool_))
+    reach = round(margin * RATE / HOP)
+    near = np.convolve(np.pad(active, (_LAG, _SMOOTHING)), np.ones(2 * reach + 1))[reach:] > 0
+    return _cut(spans, samples, margin)[_cut(spans, np.repeat(near, HOP)[: len(samples)], margin)]
 
 
 # What a live answer needs to remember. The rings are indexed by the count of windows.
@@ -110,6 +121,7 @@ _LIVE = np.dtype(
         ("rows", "f4", (_SMOOTHING, _BANDS + 1)),
         ("history", "f4", (_BANDS, _FLOOR_MEMORY + 1)),
         ("peak", "f8"),
+        ("silence", "f8"),
         ("pause", "f8"),
         ("longest", "f8"),
     ]
@@ -119,9 +131,12 @@ _LIVE = np.dtype(
 @numba.njit(cache=True, fastmath=True)
 def _follow(
     chunk: Samples, states: NDArray[np.void], spans: Spans, filters: Matrix, fourier: Matrix
-) -> bool:
-    """Take the samples window by window, until the answer is over."""
-    state, bins = states[0], len(fourier) // 2
+) -> tuple[bool, int, int, float]:
+    """Take the samples window by window, until the answer is over.
+
+    It says whether it is, where the speech starts and ends, and the seconds of silence since.
+    """
+    state, bins, over = states[0], len(fourier) // 2, False
     spectrum = np.empty(bins, np.float32)
     smoothed, floor = np.empty(_BANDS + 1, np.float32), np.empty(_BANDS, np.float32)
     window = state.window
@@ -152,10 +167,10 @@ def _follow(
             floor[band] = 1.4 * lowest
         state.peak = max(state.peak, _add(spans, smoothed, floor))
         patience = state.pause * min(1.5, max(1.0, 2 - state.peak / 30))
-        silence = (spans[_START] >= 0) * (spans[_SEEN] - spans[_END]) * HOP / RATE
-        if silence >= patience or spans[_SEEN] * HOP >= state.longest * RATE:
-            return True
-    return False
+        state.silence = (spans[_START] >= 0) * (spans[_SEEN] - spans[_END]) * HOP / RATE
+        if over := state.silence >= patience or spans[_SEEN] * HOP >= state.longest * RATE:
+            break
+    return over, spans[_START], spans[_END], state.silence
 
 
 class Endpointer:
@@ -181,9 +196,9 @@ class Endpointer:
         """Take the next samples, of any length, and say whether the answer is over."""
         if not self.ended:
             self._chunks.append(chunk)
-            self.ended = _follow(chunk, self._state, self._spans, _FILTERS, FOURIER)
-            start, self.end, seen = self._spans[: _SEEN + 1].tolist()
-            self.started, self.silence = start >= 0, (start >= 0) * (seen - self.end) * HOP / RATE
+            so_far = _follow(chunk, self._state, self._spans, _FILTERS, FOURIER)
+            self.ended, start, self.end, self.silence = so_far
+            self.started = start >= 0
         return self.ended
 
     def speech(self, longest: float = np.inf) -> Samples:

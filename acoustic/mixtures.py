@@ -104,6 +104,10 @@ class SemiContinuous:
     weights: Matrix  # (codewords, states)
 
     @property
+    def states(self) -> int:
+        return self.weights.shape[1]
+
+    @property
     def parameters(self) -> int:
         return 2 * self.codebook.means.size + self.weights.size
 

@@ -1,9 +1,12 @@
 """A trained acoustic model, and what it makes of one utterance."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
 
 from acoustic.audio import Matrix
-from acoustic.mixtures import Mixtures, SemiContinuous
+from acoustic.mixtures import Indices, Mixtures, SemiContinuous
 from acoustic.network import Network
 from acoustic.projection import Features, Projection
 from acoustic.topology import Tying
@@ -17,6 +20,23 @@ class Observation:
     phone_states: Matrix  # Context-independent, semi-continuous log-likelihoods.
     tied_states: Matrix | None = None  # The net's context-dependent log-likelihoods.
     spikes: Matrix | None = None  # The net's CTC log-posteriors.
+    _scored: dict[int, tuple[object, Matrix, NDArray[np.bool_]]] = field(
+        default_factory=dict, init=False, repr=False
+    )
+
+    def scores(self, model: Mixtures | SemiContinuous, states: Indices | None = None) -> Matrix:
+        """As `model.score`. An answer is tried on several lists, and no state is scored twice."""
+        wanted = np.full(model.states, states is None)
+        wanted[[] if states is None else states] = True
+        if (earlier := self._scored.get(id(model))) is None:
+            scores = model.score(self.frames, states)
+        else:
+            _, scores, known = earlier
+            if (new := wanted & ~known).any():
+                scores = np.where(new, model.score(self.frames, np.flatnonzero(new)), scores)
+            wanted |= known
+        self._scored[id(model)] = model, scores, wanted
+        return scores
 
 
 @dataclass(frozen=True)

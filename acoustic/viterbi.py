@@ -58,7 +58,9 @@ class Graph:
 
     def _run(self, scores: Matrix, traced_frames: int) -> tuple[Matrix, NDArray[np.int32]]:
         came_from = np.empty((traced_frames + 1, len(self.states)), np.int32)
-        arrays = self.states, self._order, self.first_arc, self.sources, self.weights
+        # Unsigned indices need no check for a negative one.
+        numbers = (own.view(np.uint64) for own in (self._order, self.first_arc, self.sources))
+        arrays = self.states, *numbers, self.weights
         return _forward(np.ascontiguousarray(scores, np.float32), *arrays, came_from), came_from
 
     def end_scores(self, scores: Matrix) -> Matrix:
@@ -78,9 +80,9 @@ class Graph:
 def _forward(
     scores: Matrix,
     states: Indices,
-    order: Indices,
-    first_arc: Indices,
-    sources: Indices,
+    order: NDArray[np.uint64],
+    first_arc: NDArray[np.uint64],
+    sources: NDArray[np.uint64],
     weights: Matrix,
     came_from: NDArray[np.int32],
 ) -> Matrix:
@@ -91,20 +93,23 @@ def _forward(
     before, now = np.empty(len(states), np.float32), np.empty(len(states), np.float32)
     for t in range(len(scores) + 1):
         trace = came_from[min(t, len(came_from) - 1)]
+        frame = scores[max(t - 1, 0) :][:1].ravel()
         for node in order:
             state, origin, best = states[node], node, IMPOSSIBLE
+            arcs = range(first_arc[node], first_arc[node + np.uint64(1)])
             if state == JUNCTION:
-                for arc in range(first_arc[node], first_arc[node + 1]):
+                for arc in arcs:
                     if now[sources[arc]] + weights[arc] > best:
                         origin, best = sources[arc], now[sources[arc]] + weights[arc]
                 if node == 0 and t == 0:
                     best = np.float32(0)
             elif t > 0:
                 best = before[node]
-                for arc in range(first_arc[node], first_arc[node + 1]):
-                    if before[sources[arc]] + weights[arc] > best:
-                        origin, best = sources[arc], before[sources[arc]] + weights[arc]
-                best += scores[t - 1, state]
+                for arc in arcs:
+                    total = before[sources[arc]] + weights[arc]
+                    origin = sources[arc] if total > best else origin
+                    best = total if total > best else best
+                best += frame[np.uint64(state)]
             now[node], trace[node] = best, origin
         before, now = now, before
     return before

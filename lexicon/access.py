@@ -74,18 +74,21 @@ def _extend(
 
 
 @numba.njit(cache=True, nogil=True)
-def _children(nodes: Indices, kept: Indices, first_child: Indices, ahead: Scores) -> Indices:
-    """(2, n): the children of nodes[kept] that lead to an entry, and their parents' places."""
+def _children(
+    nodes: Indices, kept: Indices, first_child: Indices, symbols: Symbols, ahead: Scores
+) -> tuple[Indices, Indices, Symbols]:
+    """The children of nodes[kept] that lead to an entry, their parents' places, and phones."""
     most = 0
     for place in kept:
         most += first_child[nodes[place] + 1] - first_child[nodes[place]]
-    out, count = np.empty((2, most), np.int64), 0
+    children, parents = np.empty(most, np.int64), np.empty(most, np.int64)
+    phones, count = np.empty(most, np.uint8), 0
     for place in kept:
         for child in range(first_child[nodes[place]], first_child[nodes[place] + 1]):
             if ahead[child] > _NEVER:
-                out[0, count], out[1, count] = child, place
+                children[count], parents[count], phones[count] = child, place, symbols[child]
                 count += 1
-    return out[:, :count]
+    return children[:count], parents[:count], phones[:count]
 
 
 def _best(values: Scores, count: int) -> Indices:
@@ -113,16 +116,17 @@ def search(
     nodes = kept = np.zeros(1, np.int64)
     found, totals = [nodes[:0]], [filler[:0]]
     for _ in range(min(len(trie.levels) - 2, len(scores) + 8)):
-        nodes, parents = map(np.array, _children(nodes, kept, trie.first_child, tree.ahead))
+        nodes, parents, phones = _children(nodes, kept, trie.first_child, trie.symbols, tree.ahead)
+        if not len(nodes):
+            break
         above, table = table, np.empty((len(table), len(nodes)), np.float32)
         promise = np.empty(len(nodes), np.float32)
-        phones = trie.symbols[nodes]
         _extend(above, parents, phones, substituted, filler, costs.deletion, table, promise)
         kept = _best(promise + tree.ahead[nodes], beam)
-        ends = tree.ending[nodes] > _NEVER
-        found.append(nodes[ends])
-        totals.append(table[len(scores) // 4 if open_end else -1 :, ends].max(axis=0))
-    nodes, bare = np.concatenate(found), np.concatenate(totals)
+        found.append(nodes)
+        totals.append(table[len(scores) // 4 :].max(axis=0) if open_end else table[-1].copy())
+    ends = tree.ending[nodes := np.concatenate(found)] > _NEVER
+    nodes, bare = nodes[ends], np.concatenate(totals)[ends]
     weighted = bare + tree.ending[nodes]
     best = _best(weighted, count)
     best = best[np.argsort(-weighted[best], kind="stable")]

@@ -91,7 +91,7 @@ class Grammar:
         """(frames, columns), with the best state of each frame at zero."""
         weights = NEURAL if self._model.network else CLASSIC
         models = self._model.mixtures, self._letters.mixtures
-        scores = weights.mixtures * np.hstack([model.score(heard.frames) for model in models])
+        scores = weights.mixtures * np.hstack(list(map(heard.scores, models)))
         if weights.network:
             # Not the net's tied states: they would hold a letter's neighbours against it.
             scores += weights.network * heard.phone_states[:, self._phone_states]

@@ -9,6 +9,7 @@ from idas.recognition.hearing import Heard
 from idas.recognition.recognizer import Recognizer
 from idas.recognition.results import Candidate, Recognition
 from idas.recognition.vocabulary import Vocabulary
+from lexicon.trie import Scores
 from spelling.names import letters_of
 
 Chances = NDArray[np.float64]
@@ -60,6 +61,7 @@ class Item:
     settled: bool = False
     by_operator: bool = False
     result: Recognition = field(default_factory=Recognition)  # The latest, for the call log.
+    _weighed: tuple[tuple[object, ...], Scores, Recognition] | None = None
 
     @property
     def is_known(self) -> bool:
@@ -72,15 +74,24 @@ class Item:
     def settle(self, names: list[str]) -> None:
         self.allowed, self.settled = names, True
 
+    def _recognised(self, recognizer: Recognizer, vocabulary: Vocabulary) -> Recognition:
+        """Settling an item changes neither its answers nor its list, so the result stands."""
+        asked, last = (self.spoken, self.spelled, vocabulary.compiled), self._weighed
+        if last and last[0] == asked and np.array_equal(last[1], vocabulary.log_priors):
+            return last[2]
+        result = Recognition()
+        if self.spoken is not None:
+            result = recognise(recognizer, self.spoken, vocabulary)
+        if self.spelled is not None:
+            spelled = recognise(recognizer, self.spelled, vocabulary, True, result)
+            result = spelled if spelled.candidates else result
+        self._weighed = asked, vocabulary.log_priors, result
+        return result
+
     def chances(self, recognizer: Recognizer, vocabulary: Vocabulary) -> Chances:
         """Each entry's probability. What they leave is that of a name outside the list."""
         vocabulary = vocabulary.without(self.refused) if self.refused else vocabulary
-        self.result = Recognition()
-        if self.spoken is not None:
-            self.result = recognise(recognizer, self.spoken, vocabulary)
-        if self.spelled is not None:
-            spelled = recognise(recognizer, self.spelled, vocabulary, True, self.result)
-            self.result = spelled if spelled.candidates else self.result
+        self.result = self._recognised(recognizer, vocabulary)
         chances = np.zeros(len(vocabulary.names))
         for candidate in self.result.candidates:
             chances[vocabulary.compiled.numbers[candidate.name.casefold()]] = candidate.probability

@@ -14,6 +14,7 @@ from idas.directory.listing import DatabaseError, DirectoryError
 
 _WAIT = 60  # Seconds that a writer waits for another.
 _WRITER_LOCK = 0x1DA5
+_SETTINGS = select(schema.settings)
 
 
 def _url(database: str | Path) -> URL:
@@ -113,4 +114,4 @@ def open_database(database: str | Path, create: bool = False) -> Engine:
 
 
 def read_settings(connection: Connection) -> dict[str, Any]:
-    return dict(connection.execute(select(schema.settings)).all())
+    return dict(connection.execute(_SETTINGS).all())

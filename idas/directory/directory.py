@@ -169,9 +169,7 @@ class Directory:
         return self._indexes[ITEMS[item]][1].placed(counted)
 
     def _among(self, item: str, givens: Sequence[_Given], by_form: bool = False) -> list["Counts"]:
-        with self._reading() as connection:
-            revision = read_settings(connection)["revision"]
-        index = self.index(item)
+        revision, index = self.revision() if any(givens) else "", self.index(item)
         return [
             self._narrowed(item, given, by_form, revision) if given else index.everyone
             for given in givens

@@ -74,7 +74,7 @@ def verify(heard: Heard, evidence: Evidence, model: AcousticModel) -> None:
     # A name of several words is tried with pauses between them, and without.
     paused = [row for row, word in enumerate(words) if not word.all()]
     graph = word_list([*words, *(words[row][words[row] != SILENCE] for row in paused)], model.tying)
-    streams = {"mixtures": model.verifier.score(observation.frames, graph.used_states)}
+    streams = {"mixtures": observation.scores(model.verifier, graph.used_states)}
     if observation.tied_states is not None:
         streams["network"] = observation.tied_states
     for name, scores in streams.items():

@@ -9,7 +9,7 @@ from scipy.special import softmax
 
 from acoustic.audio import Matrix, Samples
 from acoustic.cepstra import cepstra
-from acoustic.endpoint import trim
+from acoustic.endpoint import MARGIN, trim
 from acoustic.graphs import phone_loop, phones_on
 from acoustic.model import AcousticModel, Observation
 from acoustic.topology import SILENCE, Phones, phone_states
@@ -19,6 +19,7 @@ from acoustic.whisper.encoder import Encoded, Encoder
 # Frames overlap and depend on each other, so their log-likelihoods overstate the evidence.
 _NET_SCALE, _CODEBOOK_SCALE = 0.3, 0.12
 _PHONE_COST = 1.0
+_HURRIED_MARGIN = 0.12  # Seconds. It saves a fifth of the work, and costs about one name in 100.
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,9 +42,9 @@ class Ear:
         self.model = model
         self._encoder = Encoder(whisper, model.padding) if whisper else None
 
-    def __call__(self, recording: Samples) -> Heard | None:
+    def __call__(self, recording: Samples, hurried: bool = False) -> Heard | None:
         """None if the recording holds no speech."""
-        samples = trim(recording)
+        samples = trim(recording, _HURRIED_MARGIN if hurried else MARGIN)
         if not len(samples):
             return None
         encoded = self._encoder(samples) if self._encoder else None

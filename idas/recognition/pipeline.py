@@ -20,7 +20,7 @@ from lexicon.costs import EditCosts
 SHORTLIST = {"neural": 200, "classic": 100}  # Sounds that are verified.
 _BEAM = {"neural": 800, "classic": 400}  # Prefixes kept at each level of the trie.
 _SURE, _HOPELESS = 0.995, 0.002  # The second opinion is asked only between these.
-# A thread whose work is piling up says so here, and goes without it, on a shorter list.
+# A thread whose work is piling up says so here, and goes without it, on shorter lists and clips.
 hurried = ContextVar[Callable[[], bool]]("hurried", default=lambda: False)
 
 

@@ -16,7 +16,7 @@ from idas.recognition.bundle import DESCRIPTION, PROFILES, SHIPPED, Bundle
 from idas.recognition.fusion import UNLISTED, by_name
 from idas.recognition.hearing import Ear, Heard
 from idas.recognition.opinion import SecondOpinion
-from idas.recognition.pipeline import Pipeline
+from idas.recognition.pipeline import Pipeline, hurried
 from idas.recognition.replies import split
 from idas.recognition.results import Candidate, Digits, Recognition, Reply, timed
 from idas.recognition.versions import stamp
@@ -114,7 +114,7 @@ class Recognizer:
             if not isinstance(audio, tuple):
                 return self.ear(read_audio(Path(audio)))
             check_length(len(audio[0]) / audio[1])
-            return self.ear(to_line_rate(*audio))
+            return self.ear(to_line_rate(*audio), hurried.get()())
 
     def _narrowed(self, vocabulary: Vocabulary, refused: Collection[str]) -> Vocabulary:
         if vocabulary.compiled.language is not self.language:

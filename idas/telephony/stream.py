@@ -82,6 +82,8 @@ class StreamLine(Line):
                 self._resamplers[rate] = soxr.ResampleStream(rate, RATE, 1, quality="LQ")
             samples = self._resamplers[rate].resample_chunk(samples)
         self._last_audio = monotonic()
+        if len(samples) == FRAME and not (len(self._partial) or self.held):  # As nearly always.
+            return self._frames.append(self._guard.received(samples))
         if len(self._partial):
             samples = np.concatenate([self._partial, samples])
         whole = len(samples) // FRAME * FRAME

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +17,7 @@ from idas.recognition.arrays import load_arrays, save_arrays
 from lexicon.language import STRESS, Language
 
 FOLDER = Path(__file__).parent / "built_in"
-_CANDIDATES = 30
+_CANDIDATES, _REMEMBERED = 30, 5000
 _OVERLAP, _SLIDE = 48, 40  # Samples of cross-fade, and how far a cut may move to match the pitch.
 _JOIN, _JOIN_IN_A_PHONE = 1.0, 0.4
 _PAUSE = np.zeros(RATE // 6, np.float32)
@@ -62,8 +63,9 @@ class UnitVoice:
         self._edges: Matrix = np.log(
             bands[np.minimum(self._inventory.spans // HOP, len(bands) - 1)] + 1e-3
         )
+        self._candidates = lru_cache(_REMEMBERED)(self._best_units)
 
-    def _candidates(self, target: Indices) -> tuple[Indices, Matrix]:
+    def _best_units(self, *target: int) -> tuple[Indices, Matrix]:
         units, spans = self._inventory.units, self._inventory.spans
         rows = np.flatnonzero((units[:, 1] == target[1]) & (units[:, 3] == target[3]))
         near, far = (0, 2) if target[3] == 0 else (2, 0)
@@ -75,7 +77,7 @@ class UnitVoice:
         return rows[best], costs[best]
 
     def _select(self, wanted: Indices) -> list[int]:
-        steps = [self._candidates(target) for target in wanted]
+        steps = [self._candidates(*target) for target in wanted.tolist()]
         totals, pointers = steps[0][1], []
         for (before, _), (rows, costs), target in zip(steps, steps[1:], wanted[1:], strict=False):
             gap = np.abs(self._edges[before, 1][:, None] - self._edges[rows, 0]).mean(axis=2)

@@ -88,6 +88,7 @@ class Voice:
     ) -> None:
         self.language, self.synthesiser, self._respellings = language, synthesiser, respellings
         self._fixed: dict[Part, Samples] = {}
+        self._stood_in = 0
         self._synthesised = lru_cache(2000)(lambda transcription: _tidy(synthesiser(transcription)))
         self._worker = ThreadPoolExecutor(1, "voice", yield_to_audio)
         self.is_hurried: Callable[[], bool] = lambda: False  # Then the built-in voice says names.
@@ -110,6 +111,7 @@ class Voice:
                 return self._synthesised(transcription)
             except Exception:  # A rougher voice is better than a broken call.
                 log.exception("%s failed, so the built-in voice stands in", self.synthesiser.name)
+        self._stood_in += 1
         return _tidy(self._stand_in(transcription))
 
     @cached_property
@@ -142,8 +144,8 @@ class Voice:
             try:
                 self._fixed[part] = np.load(path)
             except (OSError, ValueError, EOFError):  # It is absent, or damaged.
-                self._fixed[part] = self._made(part)
-                if "_stand_in" not in vars(self):
+                before, self._fixed[part] = self._stood_in, self._made(part)
+                if self._stood_in == before:
                     with suppress(OSError), replacing(path) as file:
                         np.save(file, self._fixed[part])
 
