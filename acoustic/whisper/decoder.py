@@ -7,8 +7,8 @@ import numpy as np
 from tokenizers import Tokenizer
 
 from acoustic.audio import Matrix
+from acoustic.runtime import session
 from acoustic.whisper.encoder import Encoded
-from acoustic.whisper.store import session
 
 _UNSEEN = np.float32(-1e9)
 _MOST_TOKENS = 96

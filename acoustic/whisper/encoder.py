@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from acoustic.audio import Matrix, Samples
+from acoustic.runtime import session
 from acoustic.spectrum import centred_power, triangles
 from acoustic.whisper.shape import LAYERS, POSITIONS, WIDTH
-from acoustic.whisper.store import session
 
 _STRIDE = 40
 _REMEMBERED = np.arange(150, POSITIONS, _STRIDE)

@@ -2,21 +2,20 @@
 
 import os
 import shutil
-import tempfile
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from filelock import FileLock
 from platformdirs import user_cache_path
 
+from acoustic.runtime import converted
 from acoustic.whisper.shape import WIDTH
 
 REPOSITORY = "openai/whisper-small"
 REVISION = "973afd24965f72e36ca33b3055d56a652f456b4d"
 FOLDER_VARIABLE = "IDAS_ENCODER"
 _FILES = ("model.safetensors", "tokenizer.json")
-_CONVERSION = 1  # Raise this when the graphs change.
+_CONVERSION = 2  # Raise this when the graphs change.
 _FINGERPRINT = 1048.96  # Sum of the last layer norm's gains in the pinned revision.
 
 
@@ -68,27 +67,4 @@ def prepared(source: str | Path | None = None) -> Path:
     if source and (missing := [name for name in _FILES if not (Path(source) / name).is_file()]):
         raise EncoderUnavailableError(f"{source} has no {missing[0]}")
     folder = user_cache_path("idas") / f"whisper-small-{REVISION[:8]}-{_CONVERSION}"
-    if not folder.exists():
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(f"{folder}.lock"), tempfile.TemporaryDirectory(dir=folder.parent) as work:
-            if not folder.exists():
-                (out := Path(work) / "converted").mkdir()
-                _convert(Path(source) if source else download(), out)
-                out.rename(folder)
-    return folder
-
-
-def session(path: Path) -> Any:
-    """One thread for each utterance: cores are better spent on other calls."""
-    import onnxruntime
-
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    options.enable_mem_pattern = False  # No two utterances have the same length.
-    try:
-        return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
-    except Exception as error:  # Its errors share no class of their own.
-        raise ValueError(
-            f"{path} is missing or damaged. If its folder is in a cache, delete the folder, and "
-            "it is made again"
-        ) from error
+    return converted(folder, lambda out: _convert(Path(source) if source else download(), out))

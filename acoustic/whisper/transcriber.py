@@ -1,15 +1,15 @@
 """Free transcription by Whisper's decoder, from what the encoder has already made of the audio."""
 
 import os
-import tempfile
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
-from filelock import FileLock
 from tokenizers import Tokenizer
 
 from acoustic.audio import Matrix
+from acoustic.runtime import converted, session
 from acoustic.whisper import store
 from acoustic.whisper.encoder import Encoded
 from acoustic.whisper.shape import LAYERS, WIDTH
@@ -20,23 +20,15 @@ _LONGEST_LOOP, _LOOPS = 8, 3
 _KEPT = [f"{kind}{layer}" for layer in range(LAYERS) for kind in "kv"]
 
 
-def _graphs(folder: Path, source: str | Path | None) -> Path:
-    """They are made on first use, since a service that only recognises names never needs them."""
-    graphs = folder / f"steps-{_CONVERSION}"
-    if not graphs.exists():
-        from safetensors import safe_open
+def _write_graphs(source: str | Path | None, out: Path) -> None:
+    from safetensors import safe_open
 
-        from acoustic.whisper.step_graph import write_listener, write_step
+    from acoustic.whisper.step_graph import write_listener, write_step
 
-        with FileLock(f"{folder}.lock"), tempfile.TemporaryDirectory(dir=folder) as work:
-            if not graphs.exists():
-                source = source or os.environ.get(store.FOLDER_VARIABLE) or store.download()
-                (out := Path(work) / "converted").mkdir()
-                with safe_open(Path(source) / "model.safetensors", "numpy") as stored:
-                    for write, name in ((write_listener, "listener"), (write_step, "step")):
-                        write(lambda key: stored.get_tensor(key).astype("f"), out / f"{name}.onnx")
-                out.rename(graphs)
-    return graphs
+    source = source or os.environ.get(store.FOLDER_VARIABLE) or store.download()
+    with safe_open(Path(source) / "model.safetensors", "numpy") as stored:
+        for write, name in ((write_listener, "listener"), (write_step, "step")):
+            write(lambda key: stored.get_tensor(key).astype("f"), out / f"{name}.onnx")
 
 
 def _loop_length(tokens: list[int]) -> int:
@@ -50,9 +42,10 @@ class Transcriber:
 
     def __init__(self, source: str | Path | None = None) -> None:
         folder = store.prepared(source)
-        graphs = _graphs(folder, source)
-        self._listener = store.session(graphs / "listener.onnx")
-        self._step = store.session(graphs / "step.onnx")
+        # They are made only now, since a service that recognises names never needs them.
+        graphs = converted(folder / f"steps-{_CONVERSION}", partial(_write_graphs, source))
+        self._listener = session(graphs / "listener.onnx")
+        self._step = session(graphs / "step.onnx")
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         self._tokens = np.load(folder / "tokens.npy", mmap_mode="r")
         self._positions = np.load(folder / "positions.npy")

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from acoustic.audio import Matrix, Samples, to_line_rate
-from acoustic.whisper.store import session
+from acoustic.runtime import session
 from lexicon.language import Language
 
 PIPER_VOICES, PIPER_REVISION = "rhasspy/piper-voices", "787e2bde51f316fdd6727dbe37b765f37c766413"

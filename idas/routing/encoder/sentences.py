@@ -9,7 +9,7 @@ import numpy as np
 from tokenizers import Tokenizer
 
 from acoustic.audio import Matrix
-from acoustic.whisper.store import session
+from acoustic.runtime import session
 from idas.progress import progress
 from idas.routing.encoder.store import MOST_TOKENS
 

@@ -3,14 +3,13 @@
 import json
 import os
 import shutil
-import tempfile
 from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
 import numpy as np
-from filelock import FileLock
 
+from acoustic.runtime import converted
 from idas.cache import cache_folder, digest
 
 FOLDER_VARIABLE = "IDAS_SENTENCE_ENCODERS"
@@ -96,15 +95,13 @@ def prepared(choice: EncoderChoice) -> Path:
 
     repository, version = choice.repository, digest(choice, _CONVERSION)[:8]
     folder = cache_folder() / f"{Path(repository).name}-{version}"
-    if not folder.exists():
-        with FileLock(f"{folder}.lock"), tempfile.TemporaryDirectory(dir=folder.parent) as work:
-            if not folder.exists():
-                (out := Path(work) / "converted").mkdir()
-                source = _source(repository, choice.revision)
-                try:
-                    convert(source, choice.layers, out)
-                except (SafetensorError, KeyError, json.JSONDecodeError) as error:
-                    cause = f"{source} is damaged, or holds another model ({error})"
-                    raise SentenceEncoderUnavailableError(repository, cause) from error
-                out.rename(folder)
-    return folder
+
+    def write(out: Path) -> None:
+        source = _source(repository, choice.revision)
+        try:
+            convert(source, choice.layers, out)
+        except (SafetensorError, KeyError, json.JSONDecodeError) as error:
+            cause = f"{source} is damaged, or holds another model ({error})"
+            raise SentenceEncoderUnavailableError(repository, cause) from error
+
+    return converted(folder, write)
