@@ -168,7 +168,8 @@ def _follow(
         state.peak = max(state.peak, _add(spans, smoothed, floor))
         patience = state.pause * min(1.5, max(1.0, 2 - state.peak / 30))
         state.silence = (spans[_START] >= 0) * (spans[_SEEN] - spans[_END]) * HOP / RATE
-        if over := state.silence >= patience or spans[_SEEN] * HOP >= state.longest * RATE:
+        over = state.silence >= patience or spans[_SEEN] * HOP >= state.longest * RATE
+        if over:
             break
     return over, spans[_START], spans[_END], state.silence
 

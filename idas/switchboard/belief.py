@@ -109,6 +109,8 @@ class Belief:
         """The log probability of the names together, less that of each on its own."""
         if not slots:
             return 0.0
+        if self.chances is None and not len(self.roster.match(slots).rows):  # As nearly always.
+            return log(self.missing + _ABSENT)
         ways, absent = self.explain(slots)
         return log((absent + sum(way.total for way in ways)) / self.apart(slots) + 1e-30)
 

@@ -1,7 +1,7 @@
 """From a word graph to a concept graph, and the best paths through that."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from heapq import nlargest
 from math import inf
@@ -57,12 +57,11 @@ class _Chart:
 
     def _grow(self, branch: Branch, so_far: Phrase, floor: float) -> Iterator[Phrase]:
         score, at, attributes, arcs, rules, _, _ = so_far
-        if score + self._after[at] < floor:
-            return
         for share, constants, rule in branch.endings:
             yield Phrase(score + share, at, attributes + constants, arcs, (*rules, rule))
         for arc in self._words[at] if branch.words else ():
-            if following := branch.words.get(arc.text):
+            following = branch.words.get(arc.text)
+            if following and score + arc.fit + self._after[arc.end] >= floor:
                 longer = Phrase(score + arc.fit, arc.end, attributes, (*arcs, arc), rules)
                 yield from self._grow(following, longer, floor)
         for (kind, name), following in branch.lists.items():
@@ -73,6 +72,8 @@ class _Chart:
                     yield from self._grow(following, longer, floor)
         for (symbol, name), following in branch.symbols.items():
             for part in self.phrases(symbol, at):
+                if score + part.score + self._after[part.end] < floor:
+                    continue
                 named = attributes + _renamed(part.attributes, name)
                 longer = Phrase(
                     score + part.score, part.end, named, arcs + part.arcs, rules + part.rules
@@ -82,19 +83,19 @@ class _Chart:
     def promise(self, phrase: Phrase) -> float:
         return phrase.score + self._gain(phrase.attributes)
 
+    def _best(self, cell: dict[Attributes, Phrase]) -> Iterable[Phrase]:
+        return nlargest(_CELL, cell.values(), self.promise) if len(cell) > _CELL else cell.values()
+
     def phrases(self, symbol: str, start: int) -> list[Phrase]:
         if (symbol, start) not in self._phrases:
             floor = self._after[0] - self._before[start] - self._beam
             cells: dict[int, dict[Attributes, Phrase]] = defaultdict(dict)
-            for phrase in self._grow(self._grammar.roots[symbol], Phrase(0.0, start), floor):
+            root, reachable = self._grammar.roots[symbol], self._after[start] >= floor
+            for phrase in self._grow(root, Phrase(0.0, start), floor) if reachable else ():
                 rival = cells[phrase.end].get(phrase.attributes)
                 if rival is None or phrase.score > rival.score:
                     cells[phrase.end][phrase.attributes] = phrase
-            self._phrases[symbol, start] = [
-                phrase
-                for cell in cells.values()
-                for phrase in nlargest(_CELL, cell.values(), key=self.promise)
-            ]
+            self._phrases[symbol, start] = [p for cell in cells.values() for p in self._best(cell)]
         return self._phrases[symbol, start]
 
 
@@ -171,7 +172,8 @@ def best_paths(
     """
     if not graph.arcs:
         return []
-    gained = cache(lambda attributes: gain(slots_in(attributes)))
+    by_slots = cache(gain)
+    gained = cache(lambda attributes: by_slots(slots_in(attributes)))
     leaving = concept_graph(graph, grammar, gained, beam)
     reached: list[dict[_State, tuple[float, _Trail]]] = [{} for _ in leaving]
     reached[0][opening, ()] = 0.0, (Phrase(0.0, 0, concepts=(opening,)), None)

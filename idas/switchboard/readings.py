@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from idas.recognition.hearing import Heard
     from idas.recognition.recognizer import Recognizer
 
-_TYPED_BEAM, _SPOKEN_BEAM = 40.0, 14.0
+_TYPED_BEAM, _SPOKEN_BEAM = 40.0, 12.0
 _VERIFIED = 50  # Sentences.
 # A name that fits this much worse than free phones do is confirmed: alone, and beside another.
 _MISFIT = 3.5, 6.0

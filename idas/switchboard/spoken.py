@@ -31,7 +31,7 @@ _STRANGER_START, _STRANGER_COST = 1.0, 3.2  # Of a name that is in no list, and 
 _CREDIT = 2.2  # A phone's cost in spotting, where more would stretch words over their neighbours.
 _STRANGER_PHONES = range(2, 13)
 _STRANGER_SPANS, _JOINED = 4, 6
-_SPOTTING_BEAM, _GRAPH_BEAM = 14.0, 16.0
+_SPOTTING_BEAM, _PARTNER_BEAM, _GRAPH_BEAM = 11.0, 14.0, 14.0
 _AT_A_POINT = 40  # Entries of one list that may end there.
 _MOST_ARCS, _PLACES = 70, 3  # Of one list, and of one entry.
 _SHARING, _SHARED = 25, 1.5  # The best arcs of a list may start a phone late, at this cost.
@@ -48,6 +48,7 @@ class _List:
     priors: Matrix
     expected: Matrix  # The priors that guide the search.
     most: int = _MOST_ARCS
+    beam: float = _SPOTTING_BEAM
 
     @cached_property
     def tree(self) -> WeightedTrie:
@@ -144,7 +145,7 @@ class Utterance:
                 yield Arc(start, end, STRANGER, STRANGE, 0.0, -cost, name)
 
     def _spotted(self, own: _List, openings: Indices | None = None) -> _Spotted:
-        search = self._bundle.costs, self._points, self._credit, _AT_A_POINT, _SPOTTING_BEAM
+        search = self._bundle.costs, self._points, self._credit, _AT_A_POINT, own.beam
         nodes, starts, ends, fits = spot(own.tree, self._scores, *search, openings)
         rows, at = own.sounds.trie.strings_at(nodes)
         scores = fits[at] + own.expected[own.owners[rows]]
@@ -171,7 +172,9 @@ class Utterance:
             return []
         with np.errstate(divide="ignore"):
             expected = np.log(roster.form_chances(own.kind, chances / chances.sum()))
-        sought = replace(own, expected=expected.astype(np.float32), most=_PARTNERS)
+        sought = replace(
+            own, expected=expected.astype(np.float32), most=_PARTNERS, beam=_PARTNER_BEAM
+        )
         if follows:
             openings = np.flatnonzero(beside > -np.inf)
             return self._spotted(sought, openings).arcs(beside, after, after[0])
