@@ -228,7 +228,8 @@ class Conversation:
     def _is_sure(self, heard: Understanding) -> bool:
         """A caller who repeats an unlisted name may well hit on one that sounds like it."""
         beyond_doubt = heard.typed and dict(heard.best.attributes).keys() >= set(NAMES[:2])
-        return heard.plain >= _LIMITS.sure and (beyond_doubt or not self._request.missed)
+        least = _LIMITS.sure_typed if heard.typed else _LIMITS.sure
+        return heard.plain >= least and (beyond_doubt or not self._request.missed)
 
     def _separator(self) -> str:
         belief = self._request.belief

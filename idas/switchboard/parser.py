@@ -31,6 +31,7 @@ class Phrase(NamedTuple):
     rules: tuple[tuple[str, str], ...] = ()
     concepts: tuple[str, ...] = ()
     fillers: tuple[Arc, ...] = ()
+    doubt: float = 0.0  # What a poor fit of its names takes from the log odds of being sure.
 
 
 def _renamed(attributes: Attributes, name: str) -> Attributes:
@@ -56,7 +57,7 @@ class _Chart:
         self._phrases: dict[tuple[str, int], list[Phrase]] = {}
 
     def _grow(self, branch: Branch, so_far: Phrase, floor: float) -> Iterator[Phrase]:
-        score, at, attributes, arcs, rules, _, _ = so_far
+        score, at, attributes, arcs, rules, _, _, _ = so_far
         for share, constants, rule in branch.endings:
             yield Phrase(score + share, at, attributes + constants, arcs, (*rules, rule))
         for arc in self._words[at] if branch.words else ():
@@ -153,7 +154,7 @@ def _whole(score: float, meaning: Attributes, trail: _Trail) -> Phrase:
     steps: list[Phrase] = []
     while trail:
         steps, trail = [trail[0], *steps], trail[1]
-    _, ends, _, *parts = zip(*steps, strict=True)
+    _, ends, _, *parts, _ = zip(*steps, strict=True)
     return Phrase(score, ends[-1], meaning, *(sum(part, ()) for part in parts))
 
 

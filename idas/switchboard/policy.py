@@ -23,6 +23,7 @@ class Separator(msgspec.Struct, frozen=True):
 
 class Limits(msgspec.Struct, frozen=True):
     sure: float
+    sure_typed: float
     likely: float
     possible: float
     yes: float

@@ -1,7 +1,7 @@
 """The ways to read one turn: as a sentence that was said or typed, or as a spelled surname."""
 
 from collections.abc import Mapping
-from math import log
+from math import inf, log
 from typing import TYPE_CHECKING
 
 from idas.switchboard.belief import Belief, slots_in
@@ -9,7 +9,6 @@ from idas.switchboard.grammar import Grammar
 from idas.switchboard.parser import Phrase, best_paths
 from idas.switchboard.roster import NAMES, STRANGE
 from idas.switchboard.typed import typed_graph
-from idas.switchboard.understanding import DOUBT
 from idas.switchboard.word_graph import Arc
 
 if TYPE_CHECKING:
@@ -18,8 +17,9 @@ if TYPE_CHECKING:
 
 _TYPED_BEAM, _SPOKEN_BEAM = 40.0, 12.0
 _VERIFIED = 50  # Sentences.
-# A name that fits this much worse than free phones do is confirmed: alone, and beside another.
-_MISFIT = 3.5, 6.0
+# A name may fit this much worse than free phones do. Past that, a lone one is confirmed, and with
+# two the odds of being sure fall by half the excess.
+_MISFIT, _BESIDE_ANOTHER = 3.5, 0.5
 _SPELLED = 0.5  # The confidence from which an answer is taken for letters.
 
 
@@ -46,9 +46,10 @@ def spoken(
     best = max(paths, key=lambda path: path.score + belief.gain(slots_in(path.attributes)))
     names = [arc for arc in best.arcs if arc.kind in NAMES]
     own, *freed = utterance.verified([best.arcs, *(utterance.freed(best.arcs, n) for n in names)])
-    if max(freed, default=own) - own > _MISFIT[len(names) > 1]:
-        return [path._replace(attributes=(*path.attributes, (DOUBT, ""))) for path in paths]
-    return paths
+    if (excess := float(max(freed, default=own) - own) - _MISFIT) <= 0:
+        return paths
+    doubt = _BESIDE_ANOTHER * excess if len(names) > 1 else inf
+    return [path._replace(doubt=doubt) for path in paths]
 
 
 def surnames(chances: Mapping[str, float]) -> list[Phrase]:

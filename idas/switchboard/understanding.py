@@ -9,16 +9,16 @@ from math import exp, expm1, inf
 import numpy as np
 
 from idas.switchboard.belief import NOT, Belief, slots_in
-from idas.switchboard.grammar import Grammar
+from idas.switchboard.grammar import FILLER, Grammar
 from idas.switchboard.parser import Phrase
 from idas.switchboard.roster import NAMES, SLOTS, STRANGE, Slots
 from idas.switchboard.word_graph import NOISE, STRANGER, WORD, Arc
+from lexicon.text import fold
 
-DOUBT = "doubt"
 _CUES = {(cue, named) for cue in ("connect", "want") for named in ("person", "unit")}
 # The words outside any concept that a plain request may have, with one item and with more. Beyond
 # them, the name may be only mentioned. A request asks outright, or hints, or is a bare name.
-_OUTRIGHT, _HINTED, _BARE = (3.1, 8.0), (1.1, 4.6), (0.6, 2.1)
+_OUTRIGHT, _HINTED, _BARE = (3.1, 8.0), (1.1, 4.6), (0.6, 1.1)
 _PREDICATE = 1.2  # What a word after a bare name adds, as it may say something about that person.
 _NO_CALL = {"question", "mention", "restart"}  # With these flags, a call may not be what is wanted.
 _CHATTER = 2.5  # With this many more, speech is chatter: a long sentence always has a name in it.
@@ -55,7 +55,11 @@ def _excess(reading: Phrase, grammar: Grammar, informing: bool) -> float:
     spare = [_spare_words(filler, grammar) for filler in reading.fillers]
     concepts = [concept for concept in reading.concepts if concept != "polite"]
     cued = concepts[-1:] == ["there"] or "errand" in concepts or _CUES & set(pairwise(concepts))
-    if informing or (cued and given.keys() & {"connect", "request"}):
+    # "Con" asks for a call only on its own, or in a request: "se casó con Ana Gil".
+    weak = "weak" in given and "request" not in given and (FILLER, "connect") in pairwise(concepts)
+    if weak and not informing:
+        allowed = _BARE
+    elif informing or (cued and given.keys() & {"connect", "request"}):
         allowed = _OUTRIGHT
     elif "request" in given or "connect" in takewhile(lambda own: own != "person", concepts):
         allowed = _HINTED
@@ -76,6 +80,14 @@ def _is_half_a_name(reading: Phrase, grammar: Grammar) -> bool:
     return any(stray.end == name.start for stray in strays)
 
 
+def _owns_nothing(reading: Phrase, grammar: Grammar) -> bool:
+    """Whoever seems to say just "Alexa's" may have said Alexis."""
+    clitics = {fold(clitic, grammar.language) for clitic in grammar.data["clitics"]}
+    names = sum(arc.kind in NAMES for arc in reading.arcs)
+    opening = reading.concepts[:1] == ("request",) and "errand" not in reading.concepts
+    return opening and names == 1 and any(a.phones and a.text in clitics for a in reading.arcs)
+
+
 def _has_false_cue(reading: Phrase) -> bool:
     """A cue of one phone, after a noise, may be the end of a name: "[Ev]a María Pérez"."""
     arcs = reading.arcs
@@ -90,10 +102,11 @@ def _is_doubtful(reading: Phrase, grammar: Grammar, informing: bool) -> bool:
     # With nothing yet to refuse, a "no" may be that of "no need to call Ann".
     negated = reading.concepts[:1] == ("request",) and "no" in given
     negated &= not any(name.startswith(NOT) for name in given)
-    unwanted = not informing and (negated or not _NO_CALL.isdisjoint(given))
+    idle = _owns_nothing(reading, grammar)
+    unwanted = not informing and (negated or idle or not _NO_CALL.isdisjoint(given))
     mistyped = any(a.kind in SLOTS and not a.phones and a.fit < _SLIP for a in reading.arcs)
     partial = _is_half_a_name(reading, grammar) or _has_false_cue(reading)
-    return unwanted or mistyped or partial or DOUBT in given
+    return unwanted or mistyped or partial
 
 
 def words_of(reading: Phrase, grammar: Grammar) -> str:
@@ -161,12 +174,14 @@ def weigh(
     total = named + nameless or 1.0
     known = max(knowns, key=knowns.__getitem__, default=())
     after = replace(before, chances=chances / (named or 1), missing=missing / (named or 1))
+    sure = float(plain[chances.argmax()]) if size else 0.0
+    against, sure = total + suspicion - sure, sure * exp(-best.doubt)
     return Understanding(
         replace(after, known=known, open_to_change=False),
         best,
         {flag: weight / total for flag, weight in flags.items()},
         named / total,
-        float(plain[chances.argmax()]) / (total + suspicion) if size else 0.0,
+        sure / (sure + against) if sure else 0.0,
         words_of(best, grammar),
         most / total,
         bool(plain[~searched.roster.is_role].sum() > total / 2 and dict(known).keys() & NAMES),

@@ -105,12 +105,21 @@ def test_spanish_dialogues(talk, turns, last):
         "anyone but Mike Anderson",
         "I had a talk with Mike Anderson last week",
         "tell Mike Anderson I said hi",
+        "my neighbour is Mike Anderson",
+        "we beat Mike Anderson",
         "yes|yes please|connect me",
         "||",
     ],
 )
 def test_nobody_is_connected_who_was_not_asked_for(talk, turns):
     assert "connect" not in [reply.action for reply in talk(turns)]
+
+
+@pytest.mark.parametrize(
+    "remark", ["Mi vecino se llama Paco Toledo", "se casó con Paco Toledo", "estoy con Paco Toledo"]
+)
+def test_a_spanish_remark_connects_nobody(talk, remark):
+    assert talk(remark, "es")[0].action == "ask"
 
 
 def test_what_fits_no_listing_is_never_offered(talk):
