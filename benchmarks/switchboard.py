@@ -1,7 +1,7 @@
 """The switchboard: `python -m benchmarks.switchboard DATA WORK [PART...]`.
 
-WORK has the folders that `recipes.switchboard_trials` makes. The parts are `calls`, `whisper`,
-`real`, `privacy` and `speed`.
+WORK has the folders that `recipes.switchboard_trials` makes. The parts are `calls`, `absent`,
+`whisper`, `real`, `privacy` and `speed`.
 """
 
 import argparse
@@ -16,6 +16,8 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from itertools import product
+from operator import itemgetter
 from pathlib import Path
 from time import process_time
 
@@ -29,13 +31,14 @@ from idas import Directory, Recognizer, import_files
 from idas.evaluation.switchboard import trial
 from idas.evaluation.switchboard_caller import read_callers
 from idas.switchboard.conversation import Conversation
+from idas.switchboard.roster import NAMES
 from idas.tables import read_table
 from idas.telephony.scripted import Move
 from recipes.switchboard_trials import SIZES
 
 LANGUAGES = "en", "es"
 SETS = (500, "clean"), (500, "noisy"), (50_000, "clean"), (500, "typed")
-_COMPARED, _REAL_SURNAMES, _CHATTER, _TIMED = 12, 100, 30, 6
+_COMPARED, _REAL_SURNAMES, _CHATTER, _TIMED = 20, 100, 30, 6
 _LONGEST = {"Sentence": 15, "Noise": 3}  # Seconds.
 _PROBED = {"typed": 300, "clean": 30}
 _PROBES = {
@@ -50,8 +53,8 @@ def directory(chosen: argparse.Namespace, code: str, size: int) -> Directory:
     return Directory(db)
 
 
-def _staff(chosen: argparse.Namespace, code: str) -> list[dict[str, str]]:
-    with (chosen.work / f"{code}-test" / f"staff-{SIZES[0]}.csv").open(encoding="utf-8") as file:
+def _staff(chosen: argparse.Namespace, code: str, size: int = SIZES[0]) -> list[dict[str, str]]:
+    with (chosen.work / f"{code}-test" / f"staff-{size}.csv").open(encoding="utf-8") as file:
         return list(csv.DictReader(file))
 
 
@@ -74,6 +77,25 @@ def calls(chosen: argparse.Namespace) -> None:
         ]
         rows = ([cells[0][0], *(cell[1] for cell in cells)] for cells in zip(*tables, strict=True))
         print_table([code, *(f"{size:,}, {name}" for size, name in SETS)], rows)
+
+
+def absent(chosen: argparse.Namespace) -> None:
+    """The requests that give a whole name, once those people have left the directory."""
+    rows, whole = [], NAMES[:2]
+    for code, (size, name) in product(LANGUAGES, SETS[:-1]):
+        callers = read_callers(chosen.work / f"{code}-test" / name)
+        callers = [c for c in callers if c.phone and set(whole) <= set(c.given)]
+        gone, recognizer = {itemgetter(*whole)(c.items) for c in callers}, Recognizer(code)
+        others = [row for row in _staff(chosen, code, size) if itemgetter(*whole)(row) not in gone]
+        with _directory_of(others, code) as listings:
+            replies = [Conversation(listings, recognizer).ask(c.audio["request"]) for c in callers]
+        served = [
+            f"{reply.action}: {' '.join(itemgetter(*whole)(c.items))} as {reply.listings[0].name}"
+            for c, reply in zip(callers, replies, strict=True)
+            if reply.step == "serve"
+        ]
+        rows.append([code, f"{size:,}, {name}", len(callers), len(served), "; ".join(served)])
+    print_table(["Language", "Entries", "Requests", "Served unconfirmed", "Which"], rows)
 
 
 def _transcribed(code: str, move: Move) -> Move:
@@ -212,6 +234,6 @@ def speed(chosen: argparse.Namespace) -> None:
 
 if __name__ == "__main__":
     chosen = options(__doc__)
-    for part in (calls, whisper, real, privacy, speed):
+    for part in (calls, absent, whisper, real, privacy, speed):
         if part.__name__ in (chosen.only or [part.__name__]):
             part(chosen)

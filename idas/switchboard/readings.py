@@ -17,8 +17,8 @@ if TYPE_CHECKING:
 
 _TYPED_BEAM, _SPOKEN_BEAM = 40.0, 12.0
 _VERIFIED = 50  # Sentences.
-# A name may fit this much worse than free phones do. Past that, a lone one is confirmed, and with
-# two the odds of being sure fall by half the excess.
+# A name may fit this much worse than free phones do. Past that, a lone one is confirmed. Beside
+# another, said now or earlier, half of the excess is taken from the log odds of being sure.
 _MISFIT, _BESIDE_ANOTHER = 3.5, 0.5
 _SPELLED = 0.5  # The confidence from which an answer is taken for letters.
 
@@ -48,7 +48,7 @@ def spoken(
     own, *freed = utterance.verified([best.arcs, *(utterance.freed(best.arcs, n) for n in names)])
     if (excess := float(max(freed, default=own) - own) - _MISFIT) <= 0:
         return paths
-    doubt = _BESIDE_ANOTHER * excess if len(names) > 1 else inf
+    doubt = _BESIDE_ANOTHER * excess if len(names) > 1 or dict(belief.known).keys() & NAMES else inf
     return [path._replace(doubt=doubt) for path in paths]
 
 
