@@ -11,7 +11,7 @@ from acoustic.audio import Matrix
 
 Indices = NDArray[np.int64]
 _NEGLIGIBLE = 20.0  # A component this far under the best adds nothing.
-_VECTOR = 32  # Frames are padded to a multiple of this, for which the loops run on vectors.
+_VECTOR = 8  # Frames are padded to a multiple of this, for which the loops run on vectors.
 
 
 def ranges(starts: Indices, counts: Indices) -> Indices:

@@ -58,8 +58,9 @@ class Inquiry:
     def _solve(self) -> list[Step]:
         known = self._known()
         del self._steps[len(known) :]
-        for number, item in enumerate(known):
-            index, state = self.directory.index(item.name), (item.name, *item.state)
+        indexes = self.directory.indexes(item.name for item in known)
+        for number, (item, index) in enumerate(zip(known, indexes, strict=True)):
+            state = item.name, *item.state
             if any(
                 s.state != state or s.index is not index for s in self._steps[number : number + 1]
             ):

@@ -54,6 +54,7 @@ class Service:
         self.live: dict[Line, CallRecord] = {}
         self.prompts = Prompts(recognizer.language, self.settings.voice)
         self.numbering = Numbering(self.settings.country or self.prompts.country)
+        self._choices: dict[str, Vocabulary] = {}
         self.commands = self.choices(self.prompts.commands)
         self.commands.shortlist = _LIKELY_COMMANDS
         # The encoder releases the interpreter. classic mostly holds it, and threads only collide.
@@ -61,9 +62,11 @@ class Service:
         self.spool = call_log and Spool(call_log, self.settings.calls)
 
     def choices(self, ways: Mapping[str, list[str]]) -> Vocabulary:
-        """A list with one entry for each key, named by its first wording."""
+        """A list with one entry for each key, named by its first wording. It is kept for good."""
         others = {wordings[0]: wordings[1:] for wordings in ways.values()}
-        return Vocabulary(list(others), self.recognizer.language.code, others)
+        if (key := repr(others)) not in self._choices:
+            self._choices[key] = Vocabulary(list(others), self.recognizer.language.code, others)
+        return self._choices[key]
 
     async def _run(self, call: Call, application: Application) -> None:
         if self.call_log and self.settings.calls.keep_audio:

@@ -65,18 +65,24 @@ class Directory:
 
     def index(self, item: str) -> "NameIndex":
         """The names that an item may be, loaded again if they have changed."""
+        return self.indexes([item])[0]
+
+    def indexes(self, items: Iterable[str]) -> list["NameIndex"]:
+        """As `index`, with one look at the database."""
+        with self._loading, self._reading() as connection:
+            settings = read_settings(connection)
+            return [self._current(connection, settings, ITEMS[item]) for item in items]
+
+    def _current(
+        self, connection: Connection, settings: Mapping[str, str], kind: str
+    ) -> "NameIndex":
         from idas.directory.index import NameIndex  # An exact lookup starts sooner without it.
 
-        kind = ITEMS[item]
-        with self._loading, self._reading() as connection:
-            revision = read_settings(connection).get(f"revision {kind}")
-            if kind not in self._indexes or self._indexes[kind][0] != revision:
-                rows, slot = public.listed_forms(connection, kind), cache_slot(self._id, kind)
-                self._indexes[kind] = (
-                    revision,
-                    NameIndex(rows, self.customs, self.respellings(), slot),
-                )
-            return self._indexes[kind][1]
+        revision = settings.get(f"revision {kind}")
+        if kind not in self._indexes or self._indexes[kind][0] != revision:
+            rows, slot = public.listed_forms(connection, kind), cache_slot(self._id, kind)
+            self._indexes[kind] = revision, NameIndex(rows, self.customs, self.respellings(), slot)
+        return self._indexes[kind][1]
 
     def size(self, item: str) -> int:
         """How many names the item may be, counting no further than two."""
@@ -169,7 +175,9 @@ class Directory:
         return self._indexes[ITEMS[item]][1].placed(counted)
 
     def _among(self, item: str, givens: Sequence[_Given], by_form: bool = False) -> list["Counts"]:
-        revision, index = self.revision() if any(givens) else "", self.index(item)
+        with self._loading, self._reading() as connection:
+            settings = read_settings(connection)
+            revision, index = settings["revision"], self._current(connection, settings, ITEMS[item])
         return [
             self._narrowed(item, given, by_form, revision) if given else index.everyone
             for given in givens

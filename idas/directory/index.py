@@ -79,11 +79,11 @@ class NameIndex:
 
     def to_forms(self, names: Weights) -> Weights:
         """How often each form is said, given how often each name is meant."""
-        return np.bincount(self._form, names[self._name] * self._shares, len(self.forms))
+        return np.bincount(self._form, names.take(self._name) * self._shares, len(self.forms))
 
     def to_names(self, forms: Weights) -> Weights:
         """Each name's likelihood, given each form's."""
-        return np.bincount(self._name, forms[self._form] * self._shares, len(self.ids))
+        return np.bincount(self._name, forms.take(self._form) * self._shares, len(self.ids))
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
@@ -136,7 +136,7 @@ class NameIndex:
         trie = compiled.sounds.trie
         nodes = np.array([node for sound in sounds if (node := trie.find(sound))], np.int64)
         tiers: list[list[int]] = [
-            compiled.owners[compiled.sounds.forms[trie.strings_at(nodes)[0]]].tolist(),
+            compiled.sound_owners[trie.strings_at(nodes)[0]].tolist(),
             [],
             [],
         ]

@@ -114,12 +114,11 @@ def listed_forms(connection: Connection, kind: str) -> Sequence[Any]:
     return connection.execute(statement.where(forms.c.kind == kind, names.c.listed > 0)).all()
 
 
+_FEW = select(names.c.id).where(names.c.kind == bindparam("kind"), names.c.listed > 0).limit(2)
+
+
 def few_names(connection: Connection, kind: str) -> int:
-    return len(
-        connection.execute(
-            select(names.c.id).where(names.c.kind == kind, names.c.listed > 0).limit(2)
-        ).all()
-    )
+    return len(connection.execute(_FEW, {"kind": kind}).all())
 
 
 def members(connection: Connection, columns: Sequence[str], limit: int) -> Sequence[Any]:

@@ -42,7 +42,7 @@ def hypothesise(
     sounds = vocabulary.compiled.sounds
     nodes, scores = search(vocabulary.tree, heard.preselector, costs, count, beam, open_end)
     rows, places = sounds.trie.strings_at(nodes)
-    names = vocabulary.compiled.owners[sounds.forms[rows]]
+    names = vocabulary.compiled.sound_owners[rows]
     allowed = np.isfinite(vocabulary.log_priors[names])
     rows, places, names = rows[allowed], places[allowed], names[allowed]
     forms = sounds.forms[rows]
@@ -72,7 +72,7 @@ def verify(heard: Heard, evidence: Evidence, model: AcousticModel) -> None:
     """Add the context-dependent scores, each relative to that of the free phone string."""
     observation, words = heard.observation, [*evidence.phones, heard.phones]
     # A name of several words is tried with pauses between them, and without.
-    paused = [row for row, word in enumerate(words) if not word.all()]
+    paused = [row for row, word in enumerate(words) if bytes([SILENCE]) in word.tobytes()]
     graph = word_list([*words, *(words[row][words[row] != SILENCE] for row in paused)], model.tying)
     streams = {"mixtures": observation.scores(model.verifier, graph.used_states)}
     if observation.tied_states is not None:

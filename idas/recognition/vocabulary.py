@@ -10,7 +10,7 @@ from idas.recognition.sounds import Sounds, cached_sounds
 from lexicon.language import Language, load_language
 from lexicon.phrases import load_phrases
 from lexicon.text import fold
-from lexicon.trie import Scores, WeightedTrie
+from lexicon.trie import Indices, Scores, WeightedTrie
 from spelling.keypad import Keypad
 from spelling.names import SpelledList, SpelledNames
 
@@ -35,6 +35,11 @@ class _Compiled:
     @cached_property
     def sounds(self) -> Sounds:
         return cached_sounds(self.forms, self.language, self._slot)
+
+    @cached_property
+    def sound_owners(self) -> Indices:
+        """The name that each pronunciation belongs to."""
+        return self.owners[self.sounds.forms]
 
     @cached_property
     def spellings(self) -> SpelledNames:
@@ -93,8 +98,9 @@ class Vocabulary:
     def homophones(self, name: str) -> list[int]:
         """The number of a listed name, then those of the names that share a pronunciation."""
         own, sounds = self.compiled.numbers[name.strip().casefold()], self.compiled.sounds
-        owners, ends = self.compiled.owners[sounds.forms], sounds.trie.terminals
-        return list(dict.fromkeys([own, *owners[np.isin(ends, ends[owners == own])].tolist()]))
+        owners = self.compiled.sound_owners
+        alike = np.sort(sounds.trie.strings_at(sounds.trie.terminals[owners == own])[0])
+        return list(dict.fromkeys([own, *owners[alike].tolist()]))
 
     def weighted(self, counts: ArrayLike) -> "Vocabulary":
         """The same compiled list with other counts. A name with none is never proposed."""
@@ -109,8 +115,7 @@ class Vocabulary:
 
     @cached_property
     def tree(self) -> WeightedTrie:
-        sounds = self.compiled.sounds
-        return sounds.trie.weighted(self.log_priors[self.compiled.owners[sounds.forms]])
+        return self.compiled.sounds.trie.weighted(self.log_priors.take(self.compiled.sound_owners))
 
     @cached_property
     def spelled(self) -> SpelledList:
@@ -128,7 +133,7 @@ def replies(names: Sequence[str], language: Language) -> Aliases:
 
 def _log_shares(counts: ArrayLike) -> Scores:
     values = np.asarray(counts, np.float64)
-    if not (np.isfinite(values) & (values >= 0)).all():
+    if not (np.isfinite(total := values.sum()) and values.min(initial=0) >= 0):
         raise ValueError("a name's count must be a number, zero or more")
     with np.errstate(divide="ignore"):
-        return np.log(values / (values.sum() or 1)).astype(np.float32)
+        return np.log(values / (total or 1)).astype(np.float32)

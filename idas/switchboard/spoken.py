@@ -107,8 +107,7 @@ def _name_lists(belief: Belief) -> Iterator[_List]:
     for kind, index in belief.roster.indexes.items():
         compiled = index.vocabulary.compiled
         priors = np.log(belief.expected[kind] + 1e-30).astype(np.float32)
-        owners = compiled.owners[compiled.sounds.forms]
-        yield _List(kind, index.forms, compiled.sounds, owners, priors, priors)
+        yield _List(kind, index.forms, compiled.sounds, compiled.sound_owners, priors, priors)
 
 
 class Utterance:

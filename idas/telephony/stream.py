@@ -59,7 +59,7 @@ class StreamLine(Line):
 
     def _to_frames(self, audio: Samples) -> Iterator[tuple[bytes, float]]:
         """Each as it is sent, with its power."""
-        rows = np.pad(audio, (0, -len(audio) % FRAME)).reshape(-1, FRAME)
+        rows = np.append(audio, np.zeros(-len(audio) % FRAME, np.float32)).reshape(-1, FRAME)
         data, powers = self._encoded(to_pcm(rows)), (rows * rows).mean(axis=1).tolist()
         size = len(data) // max(1, len(rows))
         return ((data[n * size : (n + 1) * size], power) for n, power in enumerate(powers))

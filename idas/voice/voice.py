@@ -121,7 +121,7 @@ class Voice:
     def audio(self, part: Part) -> Samples:
         bare = replace(part, pause=0.0)
         said = self._fixed[bare] if bare in self._fixed else self._made(bare)
-        return np.pad(said, (0, round((part.pause + _GAPS[part.kind]) * RATE)))
+        return np.append(said, np.zeros(round((part.pause + _GAPS[part.kind]) * RATE), np.float32))
 
     def start(self, part: Part) -> Future[Samples]:
         """A fixed part is ready at once, and never waits behind a name."""
