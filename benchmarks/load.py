@@ -30,9 +30,10 @@ from idas.evaluation.caller import Caller, read_callers
 
 PHONES: dict[str, type[Phone]] = {"sip": SipPhone, "audiosocket": SocketPhone}
 SECONDS, WITHIN, SOAK = 60, 1.0, 10_000
+_STEPS = {"classic": 10, "neural": 3}  # Of the search.
 HEADER = (
-    *("Profile", "Line", "Calls", "Reply, median", "95%", "Gaps", "Refused", "Core used", "Memory"),
-    *("Right, none, wrong", "Mean call", "Passes"),
+    *("Profile", "Line", "Calls", "Reply, median", "95%", "Gaps", "Refused", "Core used"),
+    *("Memory, own + shared", "Right, none, wrong", "Mean call", "Passes"),
 )
 
 
@@ -78,10 +79,11 @@ def trial(node: Node, callers: list[Caller], line: str, calls: int) -> tuple[boo
     used = (sum(node.process.cpu_times()[:2]) - before) / SECONDS
     median, slow = np.quantile(tally.replies, [0.5, 0.95])
     failed = tally.outcomes["refused"] + tally.outcomes["dropped"]
+    memory = node.process.memory_info()
     passes = bool(slow <= WITHIN and not tally.gaps and not failed)
     return passes, [
         *(line, calls, f"{median:.2f} s", f"{slow:.2f} s", tally.gaps, failed, f"{used:.0%}"),
-        f"{node.process.memory_info().rss / 1e9:.2f} GB",
+        f"{(memory.rss - memory.shared) / 1e9:.2f} + {memory.shared / 1e9:.2f} GB",
         ", ".join(str(tally.outcomes[outcome]) for outcome in ("right", "none", "wrong")),
         f"{np.mean(tally.lengths or [np.nan]):.0f} s",
         "yes" if passes else "no",
@@ -95,7 +97,7 @@ def capacity(folder: Path, profile: str, line: str, counts: str = "") -> None:
         with serving(folder, profile, f"--settings={settings.name}") as node:
             callers, rows = read_callers(folder), []
             wanted = [int(count) for count in counts.split(",") if count] or [CALLS_A_CORE[profile]]
-            good, bad, step = 0, 10**9, CALLS_A_CORE[profile] // 5
+            good, bad, step = 0, 10**9, _STEPS[profile]
             for calls in wanted:
                 passes, row = trial(node, callers, line, calls)
                 rows.append([profile, *row])
