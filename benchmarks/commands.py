@@ -34,7 +34,7 @@ def inputs(data: Path, folder: Path, times: int) -> None:
         csv.writer(file).writerows([header, *rows[:: len(rows) // (times * SENTENCES)]])
 
 
-def commands(folder: Path, run: int) -> Iterator[tuple[object, ...]]:
+def commands(folder: Path, times: int, run: int) -> Iterator[tuple[object, ...]]:
     """Each run has a database of its own, so that an import is always a first one."""
     db, names = ("--db", folder / f"{run}.db"), ("--language=en", "--names", folder / "names.txt")
     yield ("--help",)
@@ -50,6 +50,12 @@ def commands(folder: Path, run: int) -> Iterator[tuple[object, ...]]:
     yield "restore", folder / f"{run}.backup", "--db", folder / f"{run}-restored.db"
     yield "log", *db
     yield "user", "add", "ana", *db
+    yield "token", "add", "site", *db
+    yield "corrections", *db, "--out", folder / f"{run}-corrected"
+    yield "generate", "--language=en", "--size", times * LISTINGS, "--out", folder / "made.csv"
+    yield "deploy", folder / f"{run}-model", "--language=en", "--profile=classic"
+    yield "inspect", "--language=en", "--profile=classic"
+    yield ("demo",)
     yield "doctor", *db, "--profile=classic"
     yield "confusability", *names
     yield "explain", CLIPS["surname"], *names, "--out", folder / "why.png"
@@ -59,7 +65,7 @@ def commands(folder: Path, run: int) -> Iterator[tuple[object, ...]]:
 
 
 def _title(command: tuple[object, ...]) -> str:
-    own = command[: 2 if command[0] in ("route", "user") else 1]
+    own = command[: 2 if command[0] in ("route", "user", "token") else 1]
     return f"`idas {' '.join(map(str, own))}`" + ", misspelled" * ("--surname=Smiht" in command)
 
 
@@ -68,6 +74,12 @@ def entry_points(folder: Path) -> Iterator[tuple[str, Callable[[], object]]]:
     names, directory = idas.Vocabulary(listed, "en"), idas.Directory(folder / "1-restored.db")
     router = idas.Router(folder / "routes")
     yield "`Recognizer.recognize`", lambda: recognizer.recognize(CLIPS["surname"], names)
+    yield "`Recognizer.spell`", lambda: recognizer.spell(CLIPS["surname"], names)
+    yield "`place_call`", lambda: idas.place_call(directory, recognizer, **CLIPS)
+    yield (
+        "`import_files`",
+        lambda: idas.import_files([folder / "listings.csv"], folder / "new.db", "en"),
+    )
     yield "`Directory.lookup`", lambda: directory.lookup(surname="Smiht")
     yield "`Directory.complete`", lambda: directory.complete("surname", "sm")
     yield "`Conversation.ask`", lambda: idas.Conversation(directory).ask("John Smith, please")
@@ -82,7 +94,7 @@ if __name__ == "__main__":
             inputs(chosen.data, folder := Path(work), times)
             shutil.rmtree(cache_folder("vocabularies"))
             for run in (0, 1):
-                for command in commands(folder, run):
+                for command in commands(folder, times, run):
                     seconds = measured(sys.executable, "-m", "idas", *command)[0]
                     rows.setdefault(_title(command), []).append(f"{seconds:.2f} s")
             for title, job in entry_points(folder):

@@ -1,4 +1,4 @@
-"""The console's pages, completion and push, with 1,000,000 listings, 100,000 calls and 50 desks.
+"""The console's pages, completion and push, with 50 desks, on a usual site and on ten times that.
 
 All of it is generated. The peer is the stylesheet, served by the same server in the same run.
 """
@@ -36,10 +36,11 @@ from idas.directory.writer import batches
 from idas.recognition.results import Candidate
 from idas.settings import Operators
 
-LISTINGS, CALLS, DESKS, TASKS = 1_000_000, 100_000, 50, 150
+LISTINGS, CALLS, DESKS, TASKS = 100_000, 10_000, 50, 150
 _AT_ONCE, _KEY_PAUSE, _VISITS = 10, 0.15, 20  # Operators who type at once, and how fast.
 _ITEMS = ("city", "surname", "first_name")
 _OUTCOMES = {"answered": 88, "not_found": 5, "abandoned": 5, "message": 2}
+_MORE_PAGES = "directory/pronunciations", "directory/uploads", "directory/new", "phone/"
 Person = dict[str, str]
 Times = dict[str, list[float]]
 
@@ -67,13 +68,14 @@ def made_up_call(person: Person, rng: random.Random, audio: bool) -> CallRecord:
     return call
 
 
-def prepare(names: Path, folder: Path) -> None:
+def prepare(names: Path, folder: Path, times: int) -> None:
     folder.mkdir(exist_ok=True)
-    write_generated(folder / "listings.csv", names, LISTINGS, names.name)
+    write_generated(folder / "listings.csv", names, times * LISTINGS, names.name)
     import_files([folder / "listings.csv"], folder / "directory.db", names.name)
     rng, listed = random.Random(0), people(folder)
     with Directory(folder / "directory.db") as directory:
-        for batch in batches(made_up_call(rng.choice(listed), rng, False) for _ in range(CALLS)):
+        made = (made_up_call(rng.choice(listed), rng, False) for _ in range(times * CALLS))
+        for batch in batches(made):
             CallLog(directory.engine).store_all(batch, 365, True)
 
 
@@ -152,7 +154,7 @@ async def measure(url: str, directory: Directory, listed: list[Person]) -> Times
             (call := made_up_call(person, rng, True)).started = datetime.now(UTC)
             CallLog(directory.engine).store(call, 365, True)
             await desk.get("The stylesheet", "/static/console.css")
-            for path in ("desk", "board", "figures", "calls", "follow-ups", "audit"):
+            for path in ("desk", "board", "figures", "calls", "follow-ups", "audit", *_MORE_PAGES):
                 await desk.get(f"/{path}", f"/{path}")
             await desk.get("/figures, 90 days", "/figures", days="90")
             await desk.get(
@@ -185,16 +187,14 @@ def run(folder: Path) -> Times:
 
 
 if __name__ == "__main__":
-    chosen = options(__doc__)
-    if not ((work := chosen.work / "console") / "directory.db").exists():
-        prepare(chosen.data / "names" / "es", work)
-    measured = {
-        what: 1000 * np.quantile(own, [0.5, 0.95]) for what, own in run(work).items() if what
-    }
+    chosen, rows = options(__doc__), defaultdict[str, list[str]](list)
+    for times in (1, 10):
+        if not ((work := chosen.work / f"console-{times}") / "directory.db").exists():
+            prepare(chosen.data / "names" / "es", work, times)
+        for what, own in run(work).items():
+            figures = own[0], *np.quantile(own, [0.5, 0.95])
+            rows[what] += [f"{1000 * seconds:.0f} ms" for seconds in figures]
     print_table(
-        ["", "Median", "95%", "Median against the stylesheet's"],
-        (
-            [what, *(f"{t:.0f} ms" for t in own), f"{own[0] / measured['The stylesheet'][0]:.1f}"]
-            for what, own in measured.items()
-        ),
+        ["", "First", "Median", "95%", "Ten times, first", "Median", "95%"],
+        ([what, *cells] for what, cells in rows.items() if what),
     )

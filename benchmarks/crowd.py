@@ -27,7 +27,7 @@ from lexicon.language import load_language
 ARRIVING = 5.0  # Seconds in which all the first calls come.
 GAP = 0.1  # Seconds without a frame, which a jitter buffer would not cover.
 _PROMPT_OVER = 25  # Frames.
-_HISS = frames_of(np.random.default_rng(0).normal(0, 0.002, 50 * FRAME))
+HISS = frames_of(np.random.default_rng(0).normal(0, 0.002, 50 * FRAME))
 _Notice = tuple[str, list[str], Speech, str, str, dict[str, str], float]
 
 
@@ -118,9 +118,7 @@ class _Call:
                 self._stopped = None
         if self._saying and len(self._saying) == self._tail + 1:
             self._stopped = now
-        self.phone.send(
-            self._saying.popleft() if self._saying else _HISS[tally.frames % len(_HISS)]
-        )
+        self.phone.send(self._saying.popleft() if self._saying else HISS[tally.frames % len(HISS)])
         if self._asked and self._spoke and self._quiet >= _PROMPT_OVER and not self._saying:
             question, self._asked = self._asked, None
             self._answer(question)

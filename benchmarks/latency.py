@@ -1,113 +1,83 @@
-"""Reply time and barge-in at the socket, on the directory of `benchmarks.calls`.
+"""Reply time and barge-in over AudioSocket on an idle node, with the callers of `benchmarks.calls`.
 
 The parts are the profiles.
 """
 
-import asyncio
-import socket
-import subprocess
-import sys
+import tempfile
 import time
-import uuid
-from contextlib import suppress
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from acoustic.audio import FRAME, RATE, Samples, read_audio
+from acoustic.audio import read_audio
 from benchmarks.common import options, print_table
-from benchmarks.crowd import speech_span
+from benchmarks.crowd import HISS, speech_span
+from benchmarks.load import serving
+from benchmarks.phones import Phone, SocketPhone, frames_of
 from idas.evaluation.caller import Caller, read_callers
-from idas.telephony.audiosocket import AUDIO, CALL_ID, frame, read_frame
-from idas.telephony.stream import to_pcm
+from idas.telephony.clock import STEP
 
 CALLS, AT_ONCE = 12, 2
 _PROMPT_OVER, _INTERRUPT_AFTER = 30, 10  # Frames.
 
 
-class Phone:
-    """Sends one frame for each that it gets, so the service's pacing is its clock."""
+class Talker:
+    """Sends one frame for each that it gets, so the node's pacing is its clock."""
 
-    def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        self._reader, self._writer, self._rng = reader, writer, np.random.default_rng(0)
+    def __init__(self, phone: Phone) -> None:
+        self._phone, self._heard, self._steps = phone, self._incoming(), 0
 
-    async def step(self, samples: Samples | None = None) -> bool:
-        """Whether the service is speaking."""
-        speaking = any((await read_frame(self._reader))[1])
-        self._writer.write(
-            frame(AUDIO, to_pcm(self._rng.normal(0, 0.002, FRAME) if samples is None else samples))
-        )
+    def _incoming(self) -> Iterator[bool]:
+        while True:
+            yield from self._phone.receive()
+            time.sleep(STEP / 10)
+
+    def step(self, pcm: bytes = b"") -> bool:
+        """Whether the node is speaking."""
+        speaking, self._steps = next(self._heard), self._steps + 1
+        self._phone.send(pcm or HISS[self._steps % len(HISS)])
         return speaking
 
-    async def wait(self, speaking: bool, frames: int) -> None:
+    def wait(self, speaking: bool, frames: int) -> None:
         run = 0
         while run < frames:
-            run = run + 1 if await self.step() == speaking else 0
+            run = run + 1 if self.step() == speaking else 0
 
-    async def say(self, path: Path) -> tuple[float, float]:
+    def say(self, path: Path) -> tuple[float, float]:
         """Seconds from the speech's start to the prompt's stop, and from its end to the reply."""
-        samples, moments, speaking = read_audio(path), [], []
-        first, end = speech_span(samples)
-        for row in samples[: len(samples) // FRAME * FRAME].reshape(-1, FRAME):
-            speaking.append(await self.step(row))
-            moments.append(time.perf_counter())
-        if True in speaking[end:] and False in speaking[end - 1 : end]:
-            replied = moments[end + speaking[end:].index(True)]
-        else:
-            await self.wait(True, 1)
-            replied = time.perf_counter()
+        first, end = speech_span(samples := read_audio(path))
+        speaking = list(map(self.step, frames_of(samples)))
+        while True not in speaking[end:]:
+            speaking.append(self.step())
         stopped = max(np.flatnonzero(speaking[:end]), default=first - 1) + 1
-        return (stopped - first) * FRAME / RATE, replied - moments[end - 1]
+        return (stopped - first) * STEP, (speaking.index(True, end) + 1 - end) * STEP
 
 
-async def call(port: int, caller: Caller, turns: asyncio.Semaphore) -> tuple[float, list[float]]:
-    async with turns:
-        reader, writer = await asyncio.open_connection("127.0.0.1", port)
-        writer.write(frame(CALL_ID, uuid.uuid4().bytes))
-        phone = Phone(reader, writer)
-        await phone.wait(True, _INTERRUPT_AFTER)
-        barge_in, replies = (await phone.say(caller.voice / f"{caller.kind}.flac"))[0], []
+def call(port: int, caller: Caller) -> tuple[float, list[float]]:
+    with SocketPhone(port) as phone:
+        phone.dial()
+        (talker := Talker(phone)).wait(True, _INTERRUPT_AFTER)
+        barge_in, replies = talker.say(caller.voice / f"{caller.kind}.flac")[0], []
         for item in (item for item in caller.items if item != "street"):
-            await phone.wait(False, _PROMPT_OVER)
-            replies.append((await phone.say(caller.audio[item]))[1])
-        writer.close()
+            talker.wait(False, _PROMPT_OVER)
+            replies.append(talker.say(caller.audio[item])[1])
         return barge_in, replies
 
 
-async def measure(port: int, callers: list[Caller]) -> list[str]:
-    turns = asyncio.Semaphore(AT_ONCE)
-    barge_ins, replies = zip(
-        *await asyncio.gather(*(call(port, caller, turns) for caller in callers)), strict=True
-    )
-    figures = [
-        *np.quantile(np.concatenate(replies), [0.5, 0.95]),
-        *np.quantile(barge_ins, [0.5, 1]),
-    ]
-    return [f"{1000 * seconds:.0f} ms" for seconds in figures]
-
-
 def run(folder: Path, profile: str) -> list[str]:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    (settings := folder / "latency.toml").write_text("[calls]\nkeep_audio = false\n")
-    command = [
-        "-m",
-        "idas",
-        "serve",
-        f"--db={folder}/directory.db",
-        f"--profile={profile}",
-        f"--audiosocket={port}",
-        f"--settings={settings}",
-    ]
-    with subprocess.Popen([sys.executable, *command], stderr=subprocess.DEVNULL) as service:
-        try:
-            while service.poll() is None:
-                with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
-                    break
-                time.sleep(0.2)
-            return [profile, *asyncio.run(measure(port, read_callers(folder)[:CALLS]))]
-        finally:
-            service.terminate()
+    with tempfile.NamedTemporaryFile("w", suffix=".toml") as settings:
+        print("[calls]\nkeep_audio = false", file=settings, flush=True)
+        with (
+            serving(folder, profile, f"--settings={settings.name}") as node,
+            ThreadPoolExecutor(AT_ONCE) as pool,
+        ):
+            calls = pool.map(partial(call, node.ports["audiosocket"]), read_callers(folder)[:CALLS])
+            barge_ins, replies = zip(*calls, strict=True)
+    figures = *np.quantile(np.concatenate(replies), [0.5, 0.95]), *np.quantile(barge_ins, [0.5, 1])
+    return [profile, *(f"{1000 * seconds:.0f} ms" for seconds in figures)]
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ from pathlib import Path
 
 SEPARATORS = ",;\t|"
 HEADER_WITHIN = 30  # Lines.
+_FENCE = "```"  # It closes a table that was copied from Markdown.
 Row = tuple[int, list[str]]
 
 
@@ -73,7 +74,7 @@ def read_rows(path: Path, header: Header, encoding: str = "utf-8-sig") -> Iterat
                 cells = (cells + [""] * width)[:width]
             # The header comes again where two files were joined.
             repeated = cells[-1] == last and [c.lstrip("\ufeff") for c in cells] == header.cells
-            if not repeated and "".join(cells).strip():
+            if not repeated and "".join(cells).strip() not in ("", _FENCE):
                 yield header.line + rows.line_num, cells
     except csv.Error as error:
         raise TableError(f"{path}, line {header.line + rows.line_num}: {error}") from error

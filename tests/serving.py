@@ -1,12 +1,16 @@
 """`idas serve` in a process of its own, with every kind of line."""
 
+import http.cookiejar
+import json
 import os
+import re
 import signal
 import socket
 import subprocess
 import sys
 import time
 import urllib.error
+import urllib.parse
 import urllib.request
 from contextlib import suppress
 
@@ -83,3 +87,27 @@ class Server:
         self.process.wait()
         self.directory.close()
         assert "Traceback" not in self.log, self.log
+
+
+class Operator:
+    """At the desk and ready, from a one-time link."""
+
+    def __init__(self, url, link):
+        cookies = urllib.request.HTTPCookieProcessor(http.cookiejar.CookieJar())
+        self._browser = urllib.request.build_opener(urllib.request.ProxyHandler({}), cookies)
+        self._url, password = url, "a long enough password"
+        self.post(f"/welcome/{link}", "/sign-in", name="ana", password=password, again=password)
+        self.events = self.open("/desk/events")
+        self.events.readline()
+        self.post("/desk/ready", ready="true")
+
+    def open(self, path, data=None):
+        return self._browser.open(self._url + path, data, 30)
+
+    def post(self, path, page="/desk", **fields):
+        token = re.search(r'name="csrf_token" value="(.*?)"', self.open(page).read().decode())[1]
+        return self.open(path, urllib.parse.urlencode({"csrf_token": token, **fields}).encode())
+
+    def next_task(self):
+        states = (json.loads(line[5:]) for line in self.events if line.startswith(b"data: {"))
+        return next(state["task"] for state in states if state["task"])

@@ -16,7 +16,7 @@ from idas import demo, import_files
 from idas.cli.main import parser
 from idas.recognition.training.recipe import load_recipe
 from idas.settings import load_settings
-from tests.serving import eventually
+from tests.serving import Operator, eventually
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -108,7 +108,21 @@ def test_the_first_hour(tmp_path, speak):
             phone.press("1")  # Yes, if it asks.
             eventually(lambda: any(phone.receive()))
             phone.hang_up()
+        operator = Operator(
+            "http://127.0.0.1:18080", re.findall(r"/welcome/(\S+)", log.read_text())[0]
+        )
+        with SipPhone(15060) as phone, operator.events:
+            phone.dial()
+            phone.listen()
+            phone.say(speak("Montgomery"))
+            phone.listen()
+            phone.press("0")
+            names = {"name-surname": "Henderson", "name-first_name": "Margaret"}
+            operator.post(f"/desk/tasks/{operator.next_task()}/verdict", outcome="named", **names)
+            phone.listen()
+            phone.hang_up()
     finally:
         node.terminate()
         node.wait()
-    assert "answered" in shell(after) and (tmp_path / "staff-backup.db").exists()
+    assert shell(after).count("answered") == 2 and (tmp_path / "staff-backup.db").exists()
+    assert "Henderson,surname,operator" in (tmp_path / "corrected" / "manifest.csv").read_text()

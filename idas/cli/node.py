@@ -42,6 +42,8 @@ if TYPE_CHECKING:
     from idas.routing.router import Router
 
 CALLS_A_CORE = {"classic": 100, "neural": 25}
+_CROWDED = 0.5  # With this share of those, a node sheds work before any answer has had to wait.
+_YOUNG_OBJECTS = 2000  # Few, so that a collection is short, and an ended call's memory is freed.
 log = logging.getLogger(__name__)
 
 
@@ -77,14 +79,16 @@ class Node:
         self._house = house = Housekeeper(service, directory, call_log, self._queue)
         warm_up()
         self._application, self._metrics = application, Metrics()
+        usual = CALLS_A_CORE[recognizer.bundle.profile] * cores()
         self.exchange = exchange = Exchange(
             self._answer,
             voice,
             settings.network,
-            settings.calls.most or CALLS_A_CORE[recognizer.bundle.profile] * cores(),
+            settings.calls.most or usual,
             on_refusal=self._metrics.refused.inc,
             is_swamped=lambda: service.workers.is_swamped,
         )
+        service.workers.is_crowded = lambda: len(exchange.calls) > _CROWDED * usual
         self._metrics.watch("live_calls", "Calls in progress", lambda: exchange.live)
         self._metrics.watch("delay_seconds", "Of the next answer", lambda: service.workers.delay)
         self._metrics.watch("database_up", "1 if it answered last time", lambda: not house.fault)
@@ -160,6 +164,7 @@ class Node:
         async with AsyncExitStack() as stack:
             await self.start(stack, ports)
             gc.freeze()  # Otherwise each full collection walks every name, and the audio stutters.
+            gc.set_threshold(_YOUNG_OBJECTS)
             for page in self._pages if open_browser else ():
                 threading.Thread(target=webbrowser.open, args=[page], daemon=True).start()
             await stop.wait()

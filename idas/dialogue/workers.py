@@ -22,6 +22,7 @@ class Workers:
         self._other = ThreadPoolExecutor(2 * listeners, "dialogue", yield_to_audio)
         self.log = ThreadPoolExecutor(1, "log", yield_to_audio)
         self._queued, self._behind_until = deque[float](), 0.0
+        self.is_crowded: Callable[[], bool] = lambda: False  # Then answers are bound to collide.
 
     def _start_listener(self) -> None:
         yield_to_audio()
@@ -37,7 +38,7 @@ class Workers:
 
     @property
     def is_behind(self) -> bool:
-        return self.delay > _BEHIND or monotonic() < self._behind_until
+        return self.delay > _BEHIND or monotonic() < self._behind_until or self.is_crowded()
 
     @property
     def is_swamped(self) -> bool:

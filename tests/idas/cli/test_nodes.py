@@ -1,15 +1,11 @@
 """Whole nodes, as they are operated: switched, drained, killed, and behind a proxy."""
 
-import http.cookiejar
 import json
 import re
 import shutil
 import socket
 import subprocess
 import sys
-import urllib.error
-import urllib.parse
-import urllib.request
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -20,7 +16,7 @@ from sqlalchemy import create_engine, make_url
 from benchmarks.phones import SipPhone, free_port
 from idas.desk.accounts import Accounts
 from idas.recognition.bundle import SHIPPED, Bundle
-from tests.serving import Server, eventually
+from tests.serving import Operator, Server, eventually
 
 DEPLOY = Path(__file__).parents[3] / "deploy"
 LISTINGS = "surname,phone\nHenderson,4172\nAnderson,5836\nKowalski,9010\n"
@@ -75,32 +71,6 @@ def kamailio(folder, nodes):
             process.terminate()
 
 
-class Operator:
-    def __init__(self, node):
-        cookies = urllib.request.HTTPCookieProcessor(http.cookiejar.CookieJar())
-        self._browser, self._url = (
-            urllib.request.build_opener(urllib.request.ProxyHandler({}), cookies),
-            node.url,
-        )
-        link, password = (
-            Accounts(node.directory.engine).add("ana", "operator"),
-            "a long enough password",
-        )
-        self.post(f"/welcome/{link}", "/sign-in", password=password, again=password)
-        self.events = self.open("/desk/events")
-
-    def open(self, path, data=None):
-        return self._browser.open(self._url + path, data, 30)
-
-    def post(self, path, page="/desk", **fields):
-        token = re.search(r'name="csrf_token" value="(.*?)"', self.open(page).read().decode())[1]
-        return self.open(path, urllib.parse.urlencode({"csrf_token": token, **fields}).encode())
-
-    def next_task(self):
-        states = (json.loads(line[5:]) for line in self.events if line.startswith(b"data: {"))
-        return next(state["task"] for state in states if state["task"])
-
-
 @pytest.mark.parametrize("db", ["postgresql"], indirect=True)
 def test_two_nodes_share_their_operators_and_outlive_each_other(db, tmp_path, speak, missing):
     if not shutil.which("kamailio"):
@@ -119,9 +89,7 @@ def test_two_nodes_share_their_operators_and_outlive_each_other(db, tmp_path, sp
         first, second, *later, last = (stack.enter_context(SipPhone(proxy)) for _ in range(5))
         assert first.dial() == 200
         near, far = sorted(nodes, key=lambda node: -metric(node, "idas_live_calls"))
-        operator = Operator(far)
-        operator.events.readline()
-        operator.post("/desk/ready", ready="true")
+        operator = Operator(far.url, Accounts(far.directory.engine).add("ana", "operator"))
         first.listen()
         first.say(speak("Montgomery"))
         first.listen()
