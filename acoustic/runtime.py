@@ -47,7 +47,7 @@ def _pack(graph: Path) -> None:
 
 def _checksum(path: Path) -> str:
     with path.open("rb") as file:
-        return file_digest(file, xxh3_64).hexdigest()  # type: ignore[arg-type]
+        return file_digest(file, xxh3_64).hexdigest()
 
 
 def _is_whole(folder: Path) -> bool:

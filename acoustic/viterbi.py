@@ -59,8 +59,8 @@ class Graph:
     def _run(self, scores: Matrix, traced_frames: int) -> tuple[Matrix, NDArray[np.int32]]:
         came_from = np.empty((traced_frames + 1, len(self.states)), np.int32)
         # Unsigned indices need no check for a negative one.
-        numbers = (own.view(np.uint64) for own in (self._order, self.first_arc, self.sources))
-        arrays = self.states, *numbers, self.weights
+        order, first, sources = (a.view("u8") for a in (self._order, self.first_arc, self.sources))
+        arrays = self.states, order, first, sources, self.weights
         return _forward(np.ascontiguousarray(scores, np.float32), *arrays, came_from), came_from
 
     def end_scores(self, scores: Matrix) -> Matrix:

@@ -26,6 +26,18 @@ def free_port(kind: int = socket.SOCK_STREAM) -> int:
         return int(probe.getsockname()[1])
 
 
+def _bound(port: int = 0) -> socket.socket:
+    (own := socket.socket(type=socket.SOCK_DGRAM)).bind(("127.0.0.1", port))
+    return own
+
+
+def _media_pair() -> tuple[socket.socket, socket.socket]:
+    """RTCP goes to the port after RTP's, so that one must be ours too."""
+    while True:
+        with suppress(OSError, OverflowError):
+            return (first := _bound()), _bound(first.getsockname()[1] + 1)
+
+
 def frames_of(samples: Samples) -> list[bytes]:
     return list(map(to_pcm, samples[: len(samples) // FRAME * FRAME].reshape(-1, FRAME)))
 
@@ -80,10 +92,9 @@ class SipPhone(Phone):
 
     def __init__(self, port: int) -> None:
         super().__init__(port)
-        self._sockets = self._sip, self._rtp = [socket.socket(type=socket.SOCK_DGRAM) for _ in "ab"]
-        for own, patience in ((self._sip, _PATIENCE), (self._rtp, 0)):
-            own.bind(("127.0.0.1", 0))
-            own.settimeout(patience)
+        self._sockets = self._sip, self._rtp, _ = [_bound(), *_media_pair()]
+        self._sip.settimeout(_PATIENCE)
+        self._rtp.setblocking(False)
         self._uri, self._dialog = "sip:idas@127.0.0.1", "To: <sip:idas@127.0.0.1>\r\n"
         self._number = self._sent = 0
 
@@ -101,7 +112,7 @@ class SipPhone(Phone):
             self._to,
         )
         while method != "ACK":
-            reply = self._sip.recv(4000).decode()
+            reply = self._sip.recv(4000).decode(errors="replace")
             if re.match("SIP/2.0 [2-6]", reply) and f"CSeq: {self._number} {method}" in reply:
                 return reply
         return ""

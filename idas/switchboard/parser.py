@@ -155,7 +155,8 @@ def _whole(score: float, meaning: Attributes, trail: _Trail) -> Phrase:
     while trail:
         steps, trail = [trail[0], *steps], trail[1]
     _, ends, _, *parts, _ = zip(*steps, strict=True)
-    return Phrase(score, ends[-1], meaning, *(sum(part, ()) for part in parts))
+    arcs, rules, concepts, fillers = (sum(part, ()) for part in parts)
+    return Phrase(score, ends[-1], meaning, arcs, rules, concepts, fillers)
 
 
 def best_paths(

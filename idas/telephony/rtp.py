@@ -101,8 +101,9 @@ class Media(asyncio.DatagramProtocol):
     async def open(self, host: str) -> Self:
         loop, pair = asyncio.get_running_loop(), await self._ports.allocate()
         self.port = pair[0]
+        protocols: list[Callable[[], Any]] = [lambda: self, asyncio.DatagramProtocol]
         try:
-            for protocol, port in zip((lambda: self, asyncio.DatagramProtocol), pair, strict=True):
+            for protocol, port in zip(protocols, pair, strict=True):
                 self._sockets.append(
                     (await loop.create_datagram_endpoint(protocol, (host, port)))[0]
                 )
@@ -148,7 +149,7 @@ class Media(asyncio.DatagramProtocol):
         time, received = (self._first_time + self._octets) % 2**32, []
         if self._source is not None:
             own = self._heard
-            losses, latest = (own.fraction_lost, own.packets_lost), own.cycles + own.max_seq
+            losses, latest = (own.fraction_lost, own.packets_lost), own.cycles + (own.max_seq or 0)
             block = self._source, *losses, latest % 2**32, own.jitter % 2**32, 0, 0
             received.append(rtcp.RtcpReceiverInfo(*block))
         sent = rtcp.RtcpSenderInfo(clock.current_ntp_time(), time, self._packets, self._octets)
