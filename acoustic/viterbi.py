@@ -93,7 +93,6 @@ def _forward(
     before, now = np.empty(len(states), np.float32), np.empty(len(states), np.float32)
     for t in range(len(scores) + 1):
         trace = came_from[min(t, len(came_from) - 1)]
-        frame = scores[max(t - 1, 0) :][:1].ravel()
         for node in order:
             state, origin, best = states[node], node, IMPOSSIBLE
             arcs = range(first_arc[node], first_arc[node + np.uint64(1)])
@@ -109,7 +108,7 @@ def _forward(
                     total = before[sources[arc]] + weights[arc]
                     origin = sources[arc] if total > best else origin
                     best = total if total > best else best
-                best += frame[np.uint64(state)]
+                best += scores[np.uint64(t - 1), np.uint64(state)]
             now[node], trace[node] = best, origin
         before, now = now, before
     return before

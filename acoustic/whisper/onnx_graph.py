@@ -18,6 +18,7 @@ from acoustic.whisper.shape import HEAD, HEADS, LAYERS, TAPPED_LAYERS
 Weights = Callable[[str], NDArray[np.float32]]
 # Seven bits: with eight, products saturate on processors that lack VNNI, and results would differ.
 _LARGEST_WEIGHT = 63
+_ROWS = 64  # Converted at a time, so that they stay in the processor's cache.
 
 
 class Builder:
@@ -61,8 +62,11 @@ class Builder:
         return self.op("Div", x, peak), peak
 
     def product(self, levelled: tuple[str, str], matrix: NDArray[np.float32]) -> str:
-        steps = np.maximum(np.abs(matrix).max(axis=1), 1e-8) / np.float32(_LARGEST_WEIGHT)
-        whole = np.rint(matrix / steps[:, None]).astype(np.int8).T
+        steps, whole = np.empty(len(matrix), np.float32), np.empty(matrix.shape[::-1], np.int8)
+        for rows in (slice(at, at + _ROWS) for at in range(0, len(matrix), _ROWS)):
+            peaks = np.maximum(np.abs(matrix[rows]).max(axis=1), 1e-8)
+            steps[rows] = peaks / np.float32(_LARGEST_WEIGHT)
+            whole[:, rows] = np.rint(matrix[rows] / steps[rows, None]).astype(np.int8).T
         y = self.op("DynamicQuantizeMatMul", levelled[0], whole, steps, domain="com.microsoft")
         return self.op("Mul", y, levelled[1])
 

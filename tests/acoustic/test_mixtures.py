@@ -4,6 +4,7 @@ from scipy.special import logsumexp
 from scipy.stats import norm
 
 from acoustic.mixtures import Mixtures, SemiContinuous
+from acoustic.model import Observation
 
 RNG = np.random.default_rng(0)
 FRAMES = RNG.normal(size=(9, 3)).astype("f")
@@ -30,3 +31,14 @@ def test_semi_continuous_states_weigh_one_codebook():
     weights = RNG.dirichlet(np.ones(6), 4).T.astype("f")
     expected = logsumexp(DENSITIES[:, :, None] + np.log(weights), axis=1)
     assert SemiContinuous(MODEL, weights).score(FRAMES) == pytest.approx(expected, abs=1e-3)
+
+
+def test_an_observation_scores_each_state_once_whatever_the_lists(monkeypatch):
+    expected, asked, score = MODEL.score(FRAMES), [], Mixtures.score
+    monkeypatch.setattr(Mixtures, "score", lambda *a: asked.append(a[2].tolist()) or score(*a))
+    heard = Observation(FRAMES, FRAMES)
+    for states in ([2], [0, 2], [0], None):
+        wanted = slice(None) if states is None else states
+        found = heard.scores(MODEL, states and np.array(states))
+        assert found[:, wanted] == pytest.approx(expected[:, wanted], abs=1e-4)
+    assert asked == [[2], [0], [1]]

@@ -1,5 +1,6 @@
 import threading
 import time
+from functools import partial
 
 from idas import Vocabulary
 from idas.dialogue import workers
@@ -26,3 +27,14 @@ def test_a_backlog_sheds_the_second_opinion_and_then_new_calls(recognizer, speak
         swamped = pool.is_swamped
         release.set()
         assert (swamped, late.result(), pool.is_swamped) == (True, False, False)
+
+
+def test_a_crowded_node_hears_less_silence_and_the_same_name(recognizer, speak):
+    engine, names = recognizer("en", "classic"), Vocabulary(["Henderson", "Kowalski"], "en")
+    with workers.Workers() as pool:
+        hear = partial(engine.hear, (speak("Henderson"), 8000))
+        calm = pool.listen(hear).result()
+        pool.is_crowded = lambda: True
+        hurried = pool.listen(hear).result()
+    assert len(hurried.samples) < len(calm.samples)
+    assert engine.recognize(hurried, names).best == "Henderson"
