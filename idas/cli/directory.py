@@ -1,6 +1,8 @@
 """Commands that fill, search and write out a directory."""
 
 import argparse
+import atexit
+import gc
 import sys
 from pathlib import Path
 
@@ -67,6 +69,8 @@ def lookup(options: Options) -> None:
     query = {item: getattr(options, item) for item in ("city", "surname", "first_name", "company")}
     with Directory(options.db) as directory:
         found = directory.lookup(**query, limit=options.limit)
+    # Nothing is left open, and a last collection would be a fifth of the command's time.
+    atexit.register(gc.freeze)
     show_listings(found, options.json)
     if not options.json and len(found) in (0, options.limit):
         print(
