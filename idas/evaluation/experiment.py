@@ -93,7 +93,7 @@ def _words(
         [projection(features) for features, _ in said],
         [names.homophones(text) for _, text in said],
         [(own := sounds[row])[own != SILENCE] for row in range(len(sounds.forms))],
-        names.compiled.owners[sounds.forms],
+        names.compiled.sound_owners,
     )
 
 

@@ -42,7 +42,7 @@ class _Path:
 def _path(heard: Heard, phones: Phones, model: AcousticModel) -> _Path | None:
     graph, observation = word_list([phones], model.tying), heard.observation
     if (scores := observation.tied_states) is None:
-        scores = model.verifier.score(observation.frames, graph.used_states)
+        scores = observation.scores(model.verifier, graph.used_states)
     if not len(nodes := graph.best_path(scores)[1]):
         return None
     places = np.r_[-1, -1, np.cumsum(expand(phones)[:, 3] == 0) - 1, -1][nodes]

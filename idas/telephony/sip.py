@@ -25,9 +25,9 @@ from aiosipua.utils import format_addr
 
 from idas.settings import Registrar
 from idas.telephony.exchange import Exchange
+from idas.telephony.rtp import Address
 from idas.telephony.sip_line import G711, MediaError, SipLine, codec_for, open_media
 
-Address = tuple[str, int]
 _RING = 0.25  # Seconds, in which the caller may still cancel.
 _REGISTER_AGAIN = 30.0
 _SIGNAL = re.compile(r"(?:^|Signal\s*=\s*)(\d+|[*#])\s*$", re.MULTILINE)
